@@ -10,10 +10,19 @@ export interface Request {
   readonly onProgress: ((progress: Progress) => void) | undefined;
 }
 
+/** A key part that is made as it is read. */
+export interface PartSource {
+  /** Starts making the part, with fresh randomness: the bytes of two calls must never be mixed. */
+  readonly open: () => ReadableStream<Uint8Array<ArrayBuffer>>;
+  /** Told how many bytes the back end has taken. */
+  readonly onSent: (bytes: number) => void;
+  readonly signal: AbortSignal;
+}
+
 export interface Backend {
   /** The parts of a key that it holds. */
   keyParts(keyId: string, signal?: AbortSignal): Promise<string[]>;
-  putKeyPart(keyId: string, part: string, bytes: Blob, signal: AbortSignal): Promise<void>;
+  putKeyPart(keyId: string, part: string, source: PartSource): Promise<void>;
   /** Gives the encrypted result. */
   evaluate(request: Request): Promise<Uint8Array<ArrayBuffer>>;
 }

@@ -1,6 +1,6 @@
 // The server's HTTP interface.
 import { isList, isRecord } from "./arguments.js";
-import type { Backend, Request } from "./backend.js";
+import type { Backend, PartSource, Request } from "./backend.js";
 import { FheatherError, isErrorCode, kindOf, throwIfAborted, type ErrorCode } from "./error.js";
 
 /**
@@ -89,7 +89,11 @@ export class HttpApi implements Backend {
     return parts;
   }
 
-  async putKeyPart(keyId: string, part: string, bytes: Blob, signal: AbortSignal): Promise<void> {
+  async putKeyPart(keyId: string, part: string, { open, signal }: PartSource): Promise<void> {
+    const reader = open().getReader();
+    const chunks: Uint8Array<ArrayBuffer>[] = [];
+    for (let next = await reader.read(); !next.done; next = await reader.read()) chunks.push(next.value);
+    const bytes = new Blob(chunks);
     const reply = await this.#send("PUT", `keys/${keyId}/${encodeURIComponent(part)}`, bytes, signal);
     if (!reply.ok) throw this.#refusal(reply);
   }

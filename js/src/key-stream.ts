@@ -29,10 +29,10 @@ export type KeyPart = "compute" | "lwr" | "packing" | "circuit";
  */
 export interface Progress {
   /**
-   * `keys` counts the bytes made of a server key or of one part.
-   * `evaluate` counts rotations on a local server; over HTTP it is 0 of 1, then 1 of 1.
+   * `keys` counts the bytes made of a server key or of one part, and `upload` those of a part that have reached the
+   * server. `evaluate` counts rotations.
    */
-  readonly stage: "keys" | "evaluate";
+  readonly stage: "keys" | "upload" | "evaluate";
   readonly done: number;
   readonly total: number;
 }

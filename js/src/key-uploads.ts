@@ -85,14 +85,17 @@ export class KeyUploads {
     // The server may have asked for the part just before an earlier upload of it ended.
     if ((await this.#backend.keyParts(keyId, signal)).includes(part)) return;
 
+    let total = 0;
     const onProgress = (progress: Progress): void => {
+      total = progress.total;
       for (const { report } of waiters) report(progress);
     };
-    // Browsers stream a request's body only over HTTP/2, so the part is gathered first.
-    const reader = this.#client.serverKey({ parts: [part as KeyPart], signal, onProgress }).getReader();
-    const chunks: Uint8Array<ArrayBuffer>[] = [];
-    for (let next = await reader.read(); !next.done; next = await reader.read()) chunks.push(next.value);
-    const bytes = new Blob(chunks.splice(0), { type: "application/octet-stream" });
-    await this.#backend.putKeyPart(keyId, part, bytes, signal);
+    await this.#backend.putKeyPart(keyId, part, {
+      open: () => this.#client.serverKey({ parts: [part as KeyPart], signal, onProgress }),
+      onSent: (done) => {
+        onProgress({ stage: "upload", done, total });
+      },
+      signal,
+    });
   }
 }

@@ -1,5 +1,5 @@
 // The entry point fheather/local. The main entry never imports it, so only its users download the evaluator.
-import { LocalServer, type Backend, type Closers, type Request } from "./backend.js";
+import { LocalServer, type Backend, type Closers, type PartSource, type Request } from "./backend.js";
 import { FheatherError, throwIfAborted } from "./error.js";
 import { gzipBase64 } from "./generated/local-binary.js";
 import instantiate, { Failure, Job, Prepared } from "./generated/local.js";
@@ -58,8 +58,11 @@ class Connection implements Backend {
     return this.#keys.get(keyId)?.parts() ?? [];
   }
 
-  async putKeyPart(keyId: string, part: string, blob: Blob, signal: AbortSignal): Promise<void> {
-    const bytes = await bytesOf(blob);
+  async putKeyPart(keyId: string, part: string, { open, signal }: PartSource): Promise<void> {
+    const reader = open().getReader();
+    const chunks: Uint8Array<ArrayBuffer>[] = [];
+    for (let next = await reader.read(); !next.done; next = await reader.read()) chunks.push(next.value);
+    const bytes = await bytesOf(new Blob(chunks));
     throwIfAborted(signal);
     if (this.#client.closed) throw closedError();
     call(() => {
