@@ -32,13 +32,13 @@ lint: package
 test: lint build
 	$(CARGO) test --workspace
 	$(VITEST) --project node
-	$(VITEST) --project browser
+	$(VITEST) --project consumers
 
 test-slow: build
 	$(NODE) scripts/emulate-avx512
 	$(NODE) scripts/emulate-neon
 	$(CARGO) test --release -- --ignored
-	$(VITEST) --project packaging
+	$(VITEST) --project slow
 
 bench: build
 	$(NODE) node benches/run.mjs

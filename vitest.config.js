@@ -2,7 +2,9 @@ import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
 const built = (name) => fileURLToPath(new URL(`dist/${name}.js`, import.meta.url));
-const project = (name, include, testTimeout) => ({ extends: true, test: { name, include, testTimeout } });
+const project = (name, test) => ({ extends: true, test: { name, ...test } });
+
+const SLOW = "tests/**/*.slow.test.ts";
 
 export default defineConfig({
   // The tests see what users get: the built package, loaded by Node.js itself.
@@ -11,11 +13,12 @@ export default defineConfig({
     server: { deps: { external: [/\/dist\//] } },
     // The server under test already uses every core.
     fileParallelism: false,
-    hookTimeout: 120_000,
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
     projects: [
-      project("node", ["js/test/*.test.ts"], 300_000),
-      project("browser", ["tests/browser/*.test.ts"], 300_000),
-      project("packaging", ["tests/packaging/*.test.ts"], 1_800_000),
+      project("node", { include: ["js/test/*.test.ts"] }),
+      project("consumers", { include: ["tests/*/*.test.ts"], exclude: [SLOW] }),
+      project("slow", { include: [SLOW], testTimeout: 1_800_000, hookTimeout: 1_800_000 }),
     ],
   },
 });
