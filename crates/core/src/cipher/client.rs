@@ -42,13 +42,19 @@ impl SecretKey {
         self.key_id().check(if form == Form::Result { "the result" } else { "the upload" }, frame.header.key_id)?;
         let (fields, payload) = (frame.header.fields, frame.payload);
         let (backend, count) = (Backend::chosen()?, digit_count(&fields));
-        let mut digits: Box<dyn Iterator<Item = u8>> = match form {
-            Form::Upload(Mode::Lwr) => Box::new(lwr::decrypt(&self.lwr_key(), payload)),
-            Form::Upload(Mode::Seeded) => Box::new(seeded::decrypt(self.ring_key(backend), payload, count)),
-            Form::Upload(Mode::Public) => Box::new(public::decrypt(self.ring_key(backend), payload)),
+        let digits = match form {
+            Form::Upload(Mode::Lwr) => erased(lwr::decrypt(&self.lwr_key(), payload)),
+            Form::Upload(Mode::Seeded) => erased(seeded::decrypt(self.ring_key(backend), payload, count)),
+            Form::Upload(Mode::Public) => erased(public::decrypt(self.ring_key(backend), payload)),
             Form::Upload(Mode::Aes) => return aes::Upload::of(payload).decrypt(&mut self.ring_key(backend), fields),
-            Form::Result => Box::new(result::decrypt(self.ring_key(backend), payload)),
+            Form::Result => erased(result::decrypt(self.ring_key(backend), payload)),
         };
+        let mut digits = std::iter::from_fn(digits);
         fields.into_iter().map(|field| Value::from_digits(field, &mut digits)).collect()
     }
+}
+
+/// A `dyn Iterator` would also link each iterator's `nth` and `size_hint`, which the WebAssembly client pays for.
+fn erased<'a>(mut digits: impl Iterator<Item = u8> + 'a) -> Box<dyn FnMut() -> Option<u8> + 'a> {
+    Box::new(move || digits.next())
 }

@@ -40,10 +40,15 @@ impl Writer {
         Ok(Self { checksum: Zeroizing::default(), chunk, remaining })
     }
 
+    /// Starts a key, whose size is fixed. `expect` would link the `Debug` of text, with Unicode's tables.
+    pub fn for_key(header: &Header, payload_len: usize) -> Self {
+        Self::new(header, payload_len).unwrap_or_else(|_| unreachable!("every key is within the limit"))
+    }
+
     /// The whole file of a key that has one form and a few kilobytes.
     pub fn small_key(kind: Kind, key_id: KeyId, payload: &[u8]) -> Vec<u8> {
         let header = Header { kind, variant: 0, key_id, fields: Vec::new() };
-        let mut writer = Self::new(&header, payload.len()).expect("a small key is within the limit");
+        let mut writer = Self::for_key(&header, payload.len());
         writer.whole_payload().extend(payload);
         writer.finish()
     }

@@ -79,7 +79,7 @@ impl ServerKeyStream {
         let (part, fresh) = self.queued.last()?.clone();
         self.queued.truncate(self.queued.len() - 1);
         let header = Header { kind: Kind::ServerKey, variant: part as u8, key_id: self.key_id, fields: Vec::new() };
-        let mut writer = Writer::new(&header, part.payload_len()).expect("every part is within the limit");
+        let mut writer = Writer::for_key(&header, part.payload_len());
         let encryptor = Encryptor::new(&fresh, writer.payload());
         Some(PartInProgress { part, writer, encryptor, step: 0 })
     }

@@ -112,7 +112,33 @@ fn by_lane(lanes: usize, shuffles: usize, twiddles_of: impl Fn(usize) -> Twiddle
 fn root(angle: usize, degree: usize) -> [f64; 2] {
     let quarter = degree / 2;
     let within = angle % quarter;
-    let (sin, cos) = (PI * within.min(quarter - within) as f64 / degree as f64).sin_cos();
+    let (sin, cos) = sin_cos(PI * within.min(quarter - within) as f64 / degree as f64);
     let start = if 2 * within <= quarter { [cos, sin] } else { [sin, cos] };
     (0..angle / quarter % 4).fold(start, |[re, im], _| [-im, re])
+}
+
+/// For 0 ≤ x ≤ π/4, by Taylor's series: the first term left out is below 2^−63. It gives the same bits on every
+/// target, and spares the WebAssembly client the library's range reduction, which is a twentieth of its size.
+fn sin_cos(x: f64) -> (f64, f64) {
+    let square = x * x;
+    // 1 − x²/(n(n + 1)) · (1 − x²/((n + 2)(n + 3)) · (…)), from n = `first`.
+    let tail = |first: u32| {
+        let terms = (0..8).rev().map(|term| f64::from(first + 2 * term));
+        terms.fold(1.0, |rest, n| 1.0 - square / (n * (n + 1.0)) * rest)
+    };
+    (x - x * square / 6.0 * tail(4), 1.0 - (square / 2.0 - square * square / 24.0 * tail(5)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_series_is_within_one_last_place_of_the_library() {
+        for x in (0..=4096).map(|step| PI * f64::from(step) / 16384.0) {
+            let (sin, cos) = sin_cos(x);
+            assert!(sin.to_bits().abs_diff(x.sin().to_bits()) <= 1, "sin {x}");
+            assert!(cos.to_bits().abs_diff(x.cos().to_bits()) <= 1, "cos {x}");
+        }
+    }
 }
