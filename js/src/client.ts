@@ -185,7 +185,8 @@ export class Client {
   }
 
   /**
-   * The bytes of `server.key`, made as the stream is read. With them a server computes, but cannot decrypt.
+   * The bytes of `server.key`, made as the stream is read: in a page, by a worker.
+   * With them a server computes, but cannot decrypt.
    * `server.run` and `server.evaluate` upload them unasked; this is for `fheather run`, or a transport of your own.
    *
    * @example
@@ -198,8 +199,7 @@ export class Client {
    */
   serverKey(options: ServerKeyOptions = {}): ReadableStream<Uint8Array<ArrayBuffer>> {
     checkOptions(options, ["parts", "onProgress", "signal"]);
-    const chunks = callWasm(() => this.#key().serverKey(options.parts && [...options.parts]));
-    return keyStream(chunks, this.#closers, options);
+    return keyStream(this.#key(), this.#closers, options);
   }
 
   /**

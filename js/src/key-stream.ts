@@ -1,8 +1,7 @@
 // The server key as a stream, made as fast as it is read and without blocking the page.
 import { abortError } from "./error.js";
-import type { KeyChunks } from "./generated/client.js";
-import { nextTask } from "./next-task.js";
-import { callWasm } from "./wasm.js";
+import type { Secret } from "./generated/client.js";
+import { KeySource } from "./key-source.js";
 
 /**
  * A part of the server key: `compute` evaluates, `lwr` reads uploads of the default mode, `packing` packs results,
@@ -56,27 +55,24 @@ export interface ServerKeyOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
-/** The longest stretch of work between two turns of the event loop, in milliseconds: under one frame. */
-const SLICE = 12;
-
 /**
- * Streams `chunks`, and frees them, with the secrets that they hold, however the stream ends.
+ * Streams a server key, and wipes the copies of `secret` that this takes, however the stream ends.
  * While it runs, `running` holds a function that stops it with an error.
  *
  * @internal
  */
 export function keyStream(
-  chunks: KeyChunks,
+  secret: Secret,
   running: Set<(reason: unknown) => void>,
-  { onProgress, signal }: ServerKeyOptions,
+  { parts, onProgress, signal }: ServerKeyOptions,
 ): ReadableStream<Uint8Array<ArrayBuffer>> {
-  const { total } = chunks;
+  const source = new KeySource(secret, parts && [...parts]);
+  const { total } = source;
   let done = 0;
-  let sliceStart = performance.now();
   let stream: ReadableStreamDefaultController;
 
   function release(): void {
-    if (running.delete(stop)) chunks.free();
+    if (running.delete(stop)) source.close();
     signal?.removeEventListener("abort", abort);
   }
   function stop(reason: unknown): void {
@@ -88,12 +84,8 @@ export function keyStream(
   }
 
   async function pull(): Promise<void> {
-    if (performance.now() - sliceStart > SLICE) {
-      await nextTask();
-      sliceStart = performance.now();
-    }
+    const chunk = await source.next();
     if (!running.has(stop)) return;
-    const chunk = callWasm(() => chunks.pull());
     if (chunk === undefined) {
       release();
       stream.close();

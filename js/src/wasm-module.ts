@@ -1,8 +1,6 @@
 // Loads a WebAssembly module at first use, and turns what it throws into a FheatherError.
 import { FheatherError, isErrorCode } from "./error.js";
 
-type Instantiate = (options: { module_or_path: ArrayBuffer }) => Promise<unknown>;
-
 interface Failure {
   code(): string;
   message(): string;
@@ -10,28 +8,28 @@ interface Failure {
   free(): void;
 }
 
-/** The module is a string in the JavaScript: there is no file for a bundler to lose, and nothing to fetch. */
-async function load(gzipBase64: string, instantiate: Instantiate): Promise<void> {
-  try {
-    const gzip = Uint8Array.from(atob(gzipBase64), (character) => character.charCodeAt(0));
-    const inflated = new Blob([gzip]).stream().pipeThrough(new DecompressionStream("gzip"));
-    await instantiate({ module_or_path: await new Response(inflated).arrayBuffer() });
-  } catch (cause) {
-    const message =
-      "this runtime cannot load fheather, which needs WebAssembly with SIMD and DecompressionStream; " +
-      "a content security policy must allow 'wasm-unsafe-eval'";
-    throw new FheatherError("unsupported-runtime", message, { cause });
-  }
-}
-
-/** Gives a function that loads the module once, and tries again after a failure. */
-export function loader(gzipBase64: string, instantiate: Instantiate): () => Promise<void> {
-  let loading: Promise<void> | undefined;
+/** Gives a function that does `work` once, and tries again after a failure. */
+export function once<T>(work: () => Promise<T>): () => Promise<T> {
+  let outcome: Promise<T> | undefined;
   return () =>
-    (loading ??= load(gzipBase64, instantiate).catch((error: unknown) => {
-      loading = undefined;
+    (outcome ??= work().catch((error: unknown) => {
+      outcome = undefined;
       throw error;
     }));
+}
+
+/** Gives a function that instantiates a module once in this thread, and answers with the module, for workers. */
+export function loader(
+  compile: () => Promise<WebAssembly.Module>,
+  instantiate: (module: WebAssembly.Module) => Promise<unknown>,
+): () => Promise<WebAssembly.Module> {
+  return once(async () => {
+    const module = await compile();
+    await instantiate(module).catch((cause: unknown) => {
+      throw new FheatherError("unsupported-runtime", "WebAssembly did not start; free some memory", { cause });
+    });
+    return module;
+  });
 }
 
 /** Gives a function that runs calls into the module whose failures `isFailure` knows. */

@@ -1,12 +1,12 @@
 // The client's WebAssembly module, and the care that its memory needs.
+import { compile } from "built:client.wasm";
 import { viewBytes } from "./arguments.js";
 import { FheatherError } from "./error.js";
-import { gzipBase64 } from "./generated/client-binary.js";
 import instantiate, { Failure, maxFileBytes } from "./generated/client.js";
 import { caller, loader } from "./wasm-module.js";
 
-export const loadWasm = loader(gzipBase64, instantiate);
-export const callWasm = caller((thrown) => thrown instanceof Failure);
+export const loadWasm = /* @__PURE__ */ loader(compile, instantiate);
+export const callWasm = /* @__PURE__ */ caller((thrown) => thrown instanceof Failure);
 
 /** WebAssembly memory never shrinks, so sizes are checked before anything is copied in. */
 export function checkSize(bytes: number, what: string): void {

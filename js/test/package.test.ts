@@ -14,12 +14,12 @@ function evaluate(code) {
 }
 
 test("the whole client, WebAssembly and JavaScript, is at most 100 KiB gzipped", () => {
-  const isClient = (name) => /\.(js|wasm)$/.test(name) && !/^(generated\/)?local/.test(name);
-  const files = readdirSync(join(ROOT, "dist"), { recursive: true }).filter(isClient);
+  const files = readdirSync(join(ROOT, "dist")).filter((name) => name.endsWith(".js") && name !== "local.js");
   const client = Buffer.concat(files.map((name) => readFileSync(join(ROOT, "dist", name))));
   const { length } = gzipSync(client);
-  expect(client.toString()).not.toMatch(/["/]local(-binary)?\.js"/);
-  expect(files).toContain("generated/client-binary.js");
+  const imports = Array.from(client.toString().matchAll(/from ?"(\.[^"]*)"/g), (match) => match[1]);
+  expect(new Set(imports)).toEqual(new Set(["./shared.js"]));
+  expect(files).toEqual(["index.js", "shared.js"]);
   expect(length).toBeLessThanOrEqual(100 * 1024);
 });
 

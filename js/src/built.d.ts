@@ -1,0 +1,11 @@
+// Modules that scripts/package/bundle.mjs makes, each in the form that a runtime needs.
+
+declare module "built:*.wasm" {
+  /** Gives the WebAssembly module: compiled from a string, or at the edge imported from a file. */
+  export function compile(): Promise<WebAssembly.Module>;
+}
+
+declare module "built:*-worker" {
+  /** The named file of this folder with all that it imports, as one classic script. */
+  export const script: string;
+}

@@ -1,0 +1,33 @@
+// The worker that makes one server key.
+import instantiate, { Failure, Secret, type KeyChunks } from "./generated/client.js";
+import { keySlice } from "./key-slice.js";
+import { caller } from "./wasm-module.js";
+import { serve } from "./worker-serve.js";
+
+const call = caller((thrown) => thrown instanceof Failure);
+
+/** @internal */
+export class KeyMaker {
+  #secret: Secret | undefined;
+  #chunks: KeyChunks | undefined;
+
+  start(secret: Uint8Array, parts: string[] | undefined): void {
+    try {
+      this.#chunks = call(() => (this.#secret = Secret.fromBytes(secret)).serverKey(parts));
+    } finally {
+      secret.fill(0);
+    }
+  }
+
+  slice(): Uint8Array<ArrayBuffer>[] {
+    return call(() => (this.#chunks ? keySlice(this.#chunks) : []));
+  }
+
+  wipe(): void {
+    this.#chunks?.free();
+    this.#secret?.free();
+    this.#chunks = this.#secret = undefined;
+  }
+}
+
+serve(instantiate, new KeyMaker());

@@ -1,0 +1,28 @@
+// Compiles a module that is a string in the JavaScript: there is no file for a bundler to lose, and nothing to fetch.
+import { FheatherError } from "./error.js";
+
+/** A module that holds nothing but the type of a function from a 128-bit vector. */
+const SIMD_PROBE = [0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 1, 123, 0];
+
+function obstacle(): string {
+  const upgrade = "; use Chrome 91, Firefox 114, Safari 16.4, Node.js 20 or later";
+  if (typeof WebAssembly === "undefined") return "has no WebAssembly; turn it on, or leave the mode that turns it off";
+  if (!WebAssembly.validate(new Uint8Array(SIMD_PROBE))) return `has no WebAssembly SIMD${upgrade}`;
+  if (typeof DecompressionStream === "undefined") return `has no DecompressionStream${upgrade}`;
+  return (
+    "refused to compile WebAssembly; allow 'wasm-unsafe-eval' in a content security policy, " +
+    "or at the edge bundle with the export condition workerd or edge-light"
+  );
+}
+
+export async function compileEmbedded(gzipBase64: string): Promise<WebAssembly.Module> {
+  try {
+    const text = atob(gzipBase64);
+    const gzip = new Uint8Array(text.length);
+    for (let at = 0; at < text.length; at++) gzip[at] = text.charCodeAt(at);
+    const inflated = new Blob([gzip]).stream().pipeThrough(new DecompressionStream("gzip"));
+    return await WebAssembly.compile(await new Response(inflated).arrayBuffer());
+  } catch (cause) {
+    throw new FheatherError("unsupported-runtime", `this runtime ${obstacle()}`, { cause });
+  }
+}

@@ -1,0 +1,99 @@
+// Builds js/src into dist/, once for each way of loading it. The exports of package.json choose among them.
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { build } from "rolldown";
+import { GENERATED } from "./wasm.mjs";
+
+const ENTRIES = ["index", "local"];
+const source = (name) => resolve(`js/src/${name}.ts`);
+
+/** Base64 spoils a web server's compression, but costs next to nothing on bytes that are already compressed. */
+function embedded(file) {
+  return `import { compileEmbedded } from ${JSON.stringify(source("wasm-embedded"))};
+    export const compile = () => compileEmbedded("${readFileSync(`${GENERATED}/${file}.gz`, "base64")}");`;
+}
+
+/** The edge forbids compiling from bytes. Cloudflare's tools import a .wasm file as a module; Vercel's want a query. */
+const imported = (query) => (file) =>
+  `import module from "../wasm/${file}${query}"; export const compile = async () => module;`;
+
+const BUILDS = [
+  { dir: "dist", extension: "js", format: "esm", wasm: embedded },
+  { dir: "dist/node", extension: "cjs", format: "cjs", wasm: embedded },
+  { dir: "dist/workerd", extension: "mjs", format: "esm", wasm: imported(""), edge: true },
+  { dir: "dist/edge-light", extension: "mjs", format: "esm", wasm: imported("?module"), edge: true },
+];
+
+const COMMON = {
+  platform: "neutral",
+  transform: { target: "es2022" },
+  onLog(level, log) {
+    if (level === "warn" && log.code !== "PLUGIN_TIMINGS") throw new Error(log.message);
+  },
+};
+
+async function workerScript(name) {
+  const output = { format: "iife", name: "worker", minify: true, strict: true, comments: false };
+  return (await build({ ...COMMON, input: source(name), output, write: false })).output[0].code;
+}
+
+/** Supplies the modules that js/src/built.d.ts declares. */
+function builtModules({ wasm, edge }) {
+  return {
+    name: "built",
+    resolveId(id) {
+      if (id.startsWith("built:")) return `\0${id}.js`;
+      if (id.startsWith("../wasm/")) return { id, external: true };
+      return edge && id === "./next-task.js" ? source("next-task-edge") : null;
+    },
+    async load(id) {
+      if (!id.startsWith("\0built:")) return null;
+      const name = id.slice("\0built:".length, -".js".length);
+      if (name.endsWith(".wasm")) return wasm(name);
+      return `export const script = ${JSON.stringify(edge ? "" : await workerScript(name))};`;
+    },
+  };
+}
+
+/** Both entries take their classes from one shared file. Functions and classes keep their names, for stack traces. */
+async function buildScripts({ dir, extension, format, ...options }) {
+  const keepNames = { function: true, class: true };
+  const { output } = await build({
+    ...COMMON,
+    input: Object.fromEntries(ENTRIES.map((name) => [name, source(name)])),
+    plugins: [builtModules(options)],
+    output: {
+      dir,
+      format,
+      strict: format === "cjs",
+      entryFileNames: `[name].${extension}`,
+      chunkFileNames: `shared.${extension}`,
+      comments: { annotation: true, jsdoc: false },
+      minify: { compress: { target: "es2022", keepNames }, mangle: { keepNames } },
+    },
+  });
+  return output.filter(({ isEntry }) => isEntry);
+}
+
+/** The declarations exist once, as CommonJS, which both kinds of module can import. */
+function buildTypes() {
+  execFileSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: ["ignore", 2, 2] });
+  writeFileSync("dist/types/package.json", '{ "type": "commonjs" }\n');
+  for (const name of ENTRIES) {
+    writeFileSync(`dist/${name}.d.ts`, `export * from "./types/${name}.js";\n`);
+    writeFileSync(`dist/node/${name}.d.cts`, `export * from "../types/${name}.js";\n`);
+  }
+}
+
+export async function bundle() {
+  rmSync("dist", { recursive: true, force: true });
+  const [entries] = await Promise.all(BUILDS.map(buildScripts));
+  // In Node.js `import` leads to the CommonJS build, so that a process that does both holds each class once.
+  for (const { name, exports } of entries) {
+    writeFileSync(`dist/node/${name}.mjs`, `export { ${exports.join(", ")} } from "./${name}.cjs";\n`);
+  }
+  mkdirSync("dist/wasm");
+  for (const file of ["client.wasm", "local.wasm"]) copyFileSync(`${GENERATED}/${file}`, `dist/wasm/${file}`);
+  buildTypes();
+}

@@ -1,0 +1,70 @@
+// Builds the two WebAssembly modules, with their glue, into js/src/generated.
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import zopfli from "@gfx/zopfli";
+
+export const GENERATED = "js/src/generated";
+
+/** Runs cargo and gives its standard output. Ours stays clean, since `npm pack --json` shares it. */
+function cargo(target, ...args) {
+  return execFileSync("sh", ["scripts/cargo-for", target, ...args], {
+    stdio: ["ignore", "pipe", "inherit"],
+    encoding: "utf8",
+    maxBuffer: 1 << 26,
+    // RUSTFLAGS would replace the simd128 flag of .cargo/config.toml, and is meant for native builds.
+    env: target === "host" ? process.env : { ...process.env, RUSTFLAGS: undefined, CARGO_ENCODED_RUSTFLAGS: undefined },
+  });
+}
+
+/** Builds crates/wasm and gives the path of the module, wherever cargo's target folder is. */
+function compile(profile, ...options) {
+  const messages = cargo(
+    "wasm32-unknown-unknown",
+    ...["build", "--package", "fheather-wasm", "--profile", profile, "--message-format", "json-render-diagnostics"],
+    ...options,
+  );
+  return messages
+    .trim()
+    .split("\n")
+    .flatMap((line) => JSON.parse(line).filenames ?? [])
+    .find((file) => file.endsWith("fheather_wasm.wasm"));
+}
+
+/** Replaces all of a file from `marker` on. The version of wasm-bindgen is pinned, so its output is known. */
+function replaceTail(path, marker, tail) {
+  const text = readFileSync(path, "utf8");
+  if (!text.includes(marker)) throw new Error(`${path} lacks "${marker}"; adapt this script to its wasm-bindgen`);
+  writeFileSync(path, text.slice(0, text.indexOf(marker)) + tail);
+}
+
+/**
+ * Writes NAME.js and NAME.d.ts, the glue, and the module as NAME.wasm and NAME.wasm.gz.
+ * The glue's loader, which can fetch and compile, gives way to one that only instantiates, as the edge demands.
+ * Zopfli writes ordinary gzip, 5% smaller than zlib's best.
+ */
+async function bind(module, name) {
+  const base = `${GENERATED}/${name}`;
+  cargo("host", "run", "--quiet", "--package", "fheather-bindgen", "--", module, GENERATED, name);
+  replaceTail(
+    `${base}.js`,
+    "async function __wbg_load",
+    `export default async function instantiate(module) {
+      __wbg_finalize_init(await WebAssembly.instantiate(module, __wbg_get_imports()), module);
+    }\n`,
+  );
+  replaceTail(
+    `${base}.d.ts`,
+    "export type InitInput",
+    "export default function instantiate(module: WebAssembly.Module): Promise<void>;\n",
+  );
+  rmSync(`${base}_bg.wasm.d.ts`);
+  renameSync(`${base}_bg.wasm`, `${base}.wasm`);
+  writeFileSync(`${base}.wasm.gz`, await zopfli.gzipAsync(readFileSync(`${base}.wasm`), { numiterations: 5 }));
+}
+
+export async function buildWasm() {
+  rmSync(GENERATED, { recursive: true, force: true });
+  mkdirSync(GENERATED);
+  await bind(compile("wasm"), "client");
+  await bind(compile("wasm-fast", "--features", "evaluator"), "local");
+}
