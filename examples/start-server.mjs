@@ -9,7 +9,7 @@ import { fileURLToPath } from "node:url";
 
 export const BINARY = fileURLToPath(new URL("../target/release/fheather", import.meta.url));
 
-/** Gives the server's `url`, and a `stop` that ends it and removes its data. */
+/** Gives the server's `url`, its `log` so far, and a `stop` that ends it and removes its data. */
 export async function startServer(binary = BINARY) {
   const data = await mkdtemp(join(tmpdir(), "fheather-data-"));
   const child = spawn(binary, ["serve", "--listen", "127.0.0.1:0", "--data", data], {
@@ -29,7 +29,7 @@ export async function startServer(binary = BINARY) {
     await once(child, "spawn");
     for await (const line of createInterface({ input: child.stdout })) {
       const url = /^listening on (\S+)/.exec(line)?.[1];
-      if (url) return { url, stop };
+      if (url) return { url, stop, log: () => log };
     }
   } catch (error) {
     log += `${error.message}; run "make build"`;

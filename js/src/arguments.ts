@@ -41,6 +41,7 @@ const OPTIONS = {
   signal: ["an AbortSignal", (value) => typeof (value as Partial<AbortSignal> | null)?.aborted === "boolean"],
   onProgress: ["a function", (value) => typeof value === "function"],
   fetch: ["a function", (value) => typeof value === "function"],
+  retryMs: ["a number of milliseconds", (value) => typeof value === "number" && value >= 0],
   token: ["a string or a function", (value) => typeof value === "string" || typeof value === "function"],
 } satisfies Record<string, [expected: string, accepts: (value: unknown) => boolean]>;
 

@@ -1,6 +1,7 @@
 import { checkOptions } from "./arguments.js";
 import { LocalServer, type Backend, type Closers } from "./backend.js";
-import { HttpApi, type ConnectOptions } from "./http.js";
+import { Transport, type ConnectOptions } from "./http-transport.js";
+import { HttpApi } from "./http.js";
 
 /** Opens the back end that `target` names, and checks that it answers. */
 export async function connect(
@@ -9,9 +10,10 @@ export async function connect(
   keyId: string,
   closers?: Closers,
 ): Promise<Backend> {
-  checkOptions(options, ["token", "fetch"]);
+  checkOptions(options, ["token", "fetch", "retryMs"]);
   if (target instanceof LocalServer) return target.open(keyId, closers);
-  const api = new HttpApi(target, options);
-  await api.keyParts(keyId);
+  const api = new HttpApi(new Transport(target, options));
+  // The likeliest cause of a failure here is a wrong address.
+  await api.keyParts(keyId, undefined, true);
   return api;
 }

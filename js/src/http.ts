@@ -1,162 +1,130 @@
 // The server's HTTP interface.
 import { isList, isRecord } from "./arguments.js";
 import type { Backend, PartSource, Request } from "./backend.js";
-import { FheatherError, isErrorCode, kindOf, throwIfAborted, type ErrorCode } from "./error.js";
+import type { Reply, Transport } from "./http-transport.js";
+
+export type { ConnectOptions } from "./http-transport.js";
 
 /**
- * The options of `client.connect`.
- *
- * @example
- * ```ts
- * import type { ConnectOptions } from "fheather";
- *
- * const withCookies: ConnectOptions = { fetch: (url, init) => fetch(url, { ...init, credentials: "include" }) };
- * ```
+ * A key part goes up in pieces of at most this size: browsers stream a request's body only over HTTP/2, and a piece
+ * that is lost costs little to send again. It is also the largest body that nginx admits by default.
  */
-export interface ConnectOptions {
-  /** Sent as a bearer token. A function is asked for a fresh one before each request. */
-  readonly token?: string | (() => string | Promise<string>) | undefined;
-  /** Takes the place of the global `fetch`. */
-  readonly fetch?: ((url: string, init: RequestInit) => Promise<Response>) | undefined;
-}
+const PIECE_BYTES = 1 << 20;
 
-/** For refusals that carry no code, such as those of a proxy in front of the server. */
-const STATUS_CODES: Readonly<Record<number, ErrorCode>> = {
-  401: "unauthorized",
-  403: "unauthorized",
-  404: "not-found",
-  413: "too-large",
-  429: "busy",
-  502: "unreachable",
-  503: "busy",
-  504: "unreachable",
-};
+/** How often an upload or a job is begun anew because the server has lost what it had. */
+const FRESH_STARTS = 3;
 
-interface Reply {
-  readonly status: number;
-  readonly ok: boolean;
-  readonly body: Uint8Array<ArrayBuffer>;
-}
-
-/** The members of a JSON object, or none if the body is something else. */
-function membersOf({ body }: Reply): Readonly<Record<string, unknown>> {
-  try {
-    const json: unknown = JSON.parse(new TextDecoder().decode(body));
-    return isRecord(json) ? json : {};
-  } catch {
-    return {};
-  }
+function randomId(): string {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => (256 + byte).toString(16).slice(1)).join("");
 }
 
 function stringsOf(list: unknown): string[] | undefined {
   return isList(list) && list.every((item) => typeof item === "string") ? [...list] : undefined;
 }
 
-/** The address to which paths are added. In a page it may be relative, as with `fetch`. */
-function baseOf(url: unknown): string {
-  const refuse = (problem: string): Error =>
-    new FheatherError("invalid-value", `the server's address ${problem}; give one such as "http://127.0.0.1:8420"`);
-  if (typeof url === "function") throw refuse("is a function, which you may have to call, as in localServer()");
-  if (typeof url !== "string" && !(url instanceof URL)) throw refuse(`is ${kindOf(url)}`);
-  let parsed: URL;
+/** Cuts a stream into pieces. It is read only as the pieces are asked for, and cancelled if they no longer are. */
+async function* pieces(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array<ArrayBuffer>, undefined> {
+  const reader = stream.getReader();
+  let [piece, filled] = [new Uint8Array(PIECE_BYTES), 0];
   try {
-    parsed = new URL(url, typeof location === "undefined" ? undefined : location.href);
-  } catch {
-    throw refuse("is not a URL");
+    for (let next = await reader.read(); !next.done; next = await reader.read()) {
+      for (let rest = next.value; rest.length > 0; ) {
+        const fitting = rest.subarray(0, PIECE_BYTES - filled);
+        piece.set(fitting, filled);
+        [rest, filled] = [rest.subarray(fitting.length), filled + fitting.length];
+        if (filled < PIECE_BYTES) break;
+        yield piece;
+        [piece, filled] = [new Uint8Array(PIECE_BYTES), 0];
+      }
+    }
+    if (filled > 0) yield piece.subarray(0, filled);
+  } finally {
+    reader.cancel().catch(() => undefined);
   }
-  if (parsed.protocol !== "http:" && parsed.protocol !== "https:") throw refuse("must start with http:// or https://");
-  if (parsed.username || parsed.password || parsed.search) throw refuse("must have no user, password or query");
-  return parsed.origin + parsed.pathname.replace(/\/+$/, "");
 }
 
 export class HttpApi implements Backend {
-  readonly #base: string;
-  readonly #options: ConnectOptions;
+  readonly #transport: Transport;
 
-  constructor(url: unknown, options: ConnectOptions) {
-    this.#base = baseOf(url);
-    this.#options = { ...options };
+  constructor(transport: Transport) {
+    this.#transport = transport;
   }
 
   /** The parts of a key that the server holds. */
-  async keyParts(keyId: string, signal?: AbortSignal): Promise<string[]> {
-    const reply = await this.#send("GET", `keys/${keyId}`, undefined, signal);
-    if (!reply.ok) throw this.#refusal(reply);
-    const parts = stringsOf(membersOf(reply).parts);
-    if (parts === undefined) {
-      throw new FheatherError("unreachable", `${this.#base} answers, but not as a fheather server; check the address`);
-    }
+  async keyParts(keyId: string, signal?: AbortSignal, hurry = false): Promise<string[]> {
+    const { members } = await this.#transport.send({ method: "GET", path: `keys/${keyId}`, signal, hurry });
+    const parts = stringsOf(members.parts);
+    if (parts === undefined) throw this.#transport.impostor();
     return parts;
   }
 
-  async putKeyPart(keyId: string, part: string, { open, signal }: PartSource): Promise<void> {
-    const reader = open().getReader();
-    const chunks: Uint8Array<ArrayBuffer>[] = [];
-    for (let next = await reader.read(); !next.done; next = await reader.read()) chunks.push(next.value);
-    const bytes = new Blob(chunks);
-    const reply = await this.#send("PUT", `keys/${keyId}/${encodeURIComponent(part)}`, bytes, signal);
-    if (!reply.ok) throw this.#refusal(reply);
+  async putKeyPart(keyId: string, part: string, source: PartSource): Promise<void> {
+    for (let start = 1; ; start++) {
+      const reply = await this.#upload(`keys/${keyId}/parts/${encodeURIComponent(part)}?upload=${randomId()}`, source);
+      if (reply?.status === 204) return;
+      if (reply?.status !== 409) throw this.#transport.impostor();
+      if (start === FRESH_STARTS) throw this.#transport.refusal(reply);
+    }
   }
 
-  /** Gives the encrypted result. If the server lacks key parts, calls `supply` with them and asks once more. */
-  async evaluate({ program, inputs, supply, signal, onProgress }: Request): Promise<Uint8Array<ArrayBuffer>> {
+  /** Sends pieces for as long as the server asks for more, and makes each while the one before is on its way. */
+  async #upload(path: string, { open, onSent, signal }: PartSource): Promise<Reply | undefined> {
+    const source = pieces(open());
+    try {
+      let [next, offset] = [await source.next(), 0];
+      while (!next.done) {
+        const body = next.value;
+        const sending = this.#transport.send({ method: "PUT", path: `${path}&offset=${offset}`, body, signal });
+        let reply: Reply;
+        [reply, next] = await Promise.all([sending, source.next()]);
+        if (reply.status !== 409) onSent((offset += body.length));
+        if (reply.status !== 202) return reply;
+      }
+      return undefined;
+    } finally {
+      void source.return(undefined);
+    }
+  }
+
+  /** Gives the encrypted result. If the server lacks key parts, calls `supply` with them and asks again. */
+  async evaluate(request: Request): Promise<Uint8Array<ArrayBuffer>> {
     const form = new FormData();
-    form.append("program", program);
-    for (const input of inputs) form.append("input", input);
-
-    const post = (): Promise<Reply> => {
-      onProgress?.({ stage: "evaluate", done: 0, total: 1 });
-      return this.#send("POST", "evaluate", form, signal);
-    };
-    let reply = await post();
-    const missing = reply.status === 409 ? stringsOf(membersOf(reply).missingParts) : undefined;
-    if (missing !== undefined) {
-      await supply(missing);
-      reply = await post();
+    form.append("program", request.program);
+    for (const input of request.inputs) form.append("input", input);
+    for (let start = 1; ; start++) {
+      const reply = await this.#job(form, request);
+      if (reply.status === 200) return reply.body;
+      const missing = stringsOf(reply.members.missingParts);
+      if (missing === undefined || start === FRESH_STARTS) throw this.#transport.refusal(reply);
+      await request.supply(missing);
     }
-    if (!reply.ok) throw this.#refusal(reply);
-    onProgress?.({ stage: "evaluate", done: 1, total: 1 });
-    return reply.body;
   }
 
-  async #send(method: string, path: string, body: BodyInit | undefined, signal?: AbortSignal): Promise<Reply> {
-    throwIfAborted(signal);
-    const headers = await this.#headers();
-    // Browsers refuse a fetch that is called as a method of another object.
-    const send = this.#options.fetch ?? fetch;
+  /** Starts a job, waits for it, and removes it however the wait ends. Gives its result or its problem. */
+  async #job(body: FormData, { signal, onProgress }: Request): Promise<Reply> {
+    const path = `jobs/${randomId()}`;
+    const remove = (): Promise<unknown> =>
+      // What is not removed expires.
+      this.#transport.send({ method: "DELETE", path, hurry: true }).catch(() => undefined);
+    let reply: Reply | undefined;
     try {
-      const response = await send(`${this.#base}/v1/${path}`, { method, headers, body, signal });
-      return { status: response.status, ok: response.ok, body: new Uint8Array(await response.arrayBuffer()) };
-    } catch (cause) {
-      throwIfAborted(signal);
-      const message = `no answer from ${this.#base}; check that "fheather serve" runs there and admits this origin`;
-      throw new FheatherError("unreachable", message, { cause });
+      reply = await this.#transport.send({ method: "PUT", path, body, signal });
+      if (reply.status === 409) return reply;
+      for (let reported = -1; ; ) {
+        const { state, done, total, error } = reply.members;
+        if (isRecord(error)) return { ...reply, status: 500, members: error };
+        if (typeof done !== "number" || typeof total !== "number") throw this.#transport.impostor();
+        // The end is reported once, and a job that starts again on another worker does not go backwards.
+        const shown = state === "done" ? Math.max(1, total) : Math.max(0, Math.min(done, total - 1));
+        if (shown > reported) onProgress?.({ stage: "evaluate", done: (reported = shown), total: Math.max(1, total) });
+        if (state === "done") return await this.#transport.send({ method: "GET", path: `${path}/result`, signal });
+        const wait = onProgress ? Math.min(200 + total / 10, 2000) | 0 : 20_000;
+        reply = await this.#transport.send({ method: "GET", path: `${path}?wait=${wait}`, signal });
+      }
+    } finally {
+      // A signal is obeyed at once, even by a server that does not answer; and a refused job was never there.
+      if (signal?.aborted) void remove();
+      else if (reply !== undefined && reply.status !== 409) await remove();
     }
-  }
-
-  async #headers(): Promise<Record<string, string>> {
-    const { token: source } = this.#options;
-    if (source === undefined) return {};
-    let token: unknown;
-    try {
-      token = typeof source === "function" ? await source() : source;
-    } catch (cause) {
-      throw new FheatherError("unauthorized", "the function that gives the token failed", { cause });
-    }
-    // Checked here because fetch's own complaint would show the token.
-    if (typeof token !== "string" || !/^[!-~]+$/.test(token)) {
-      throw new FheatherError("invalid-value", "the token must be a string of visible ASCII characters, with no space");
-    }
-    return { authorization: `Bearer ${token}` };
-  }
-
-  /** Reads an RFC 9457 problem. */
-  #refusal(reply: Reply): FheatherError {
-    const { code, detail, field } = membersOf(reply);
-    return new FheatherError(
-      isErrorCode(code) ? code : (STATUS_CODES[reply.status] ?? "internal"),
-      typeof detail === "string" ? detail : `${this.#base} answered with HTTP status ${reply.status}`,
-      { field: typeof field === "string" ? field : undefined },
-    );
   }
 }

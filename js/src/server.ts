@@ -1,7 +1,7 @@
 import { checkOptions, isList, viewBytes, type Bytes } from "./arguments.js";
 import type { Backend } from "./backend.js";
 import type { Client, EncryptOptions } from "./client.js";
-import { FheatherError, kindOf } from "./error.js";
+import { FheatherError, kindOf, throwIfAborted } from "./error.js";
 import { summarize } from "./generated/client.js";
 import type { Progress } from "./key-stream.js";
 import { KeyUploads } from "./key-uploads.js";
@@ -22,7 +22,7 @@ import { callWasm, checkSize } from "./wasm.js";
 export interface EvaluateOptions {
   /** Fails the call with the code `aborted`, and stops the server's work on it. */
   readonly signal?: AbortSignal | undefined;
-  /** Called while key parts are made, and as the evaluation starts and ends. */
+  /** Called while key parts are made and uploaded, and while the program is evaluated. */
   readonly onProgress?: ((progress: Progress) => void) | undefined;
 }
 
@@ -118,6 +118,7 @@ export class PublicServer {
     });
 
     const { signal, onProgress } = options;
+    throwIfAborted(signal);
     return this.#backend.evaluate({
       program: new Blob([JSON.stringify(program)], { type: "application/json" }),
       inputs: files,

@@ -5,23 +5,25 @@ import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { startServer } from "../../examples/start-server.mjs";
 import { failure, refusal } from "./failure";
 
-const { url, stop } = await startServer();
+const { url, stop, log } = await startServer();
 afterAll(stop);
 
 const sum = program({ a: "u8", b: "u8" }, ({ a, b }) => ({ sum: a.add(b) }));
 
-/** A new client whose requests to the real server are recorded, and may be held up by `before`. */
-async function watched(before = () => {}) {
+/** A new client whose requests to the real server are recorded, and pass through `network`. */
+async function watched(network = (send) => send(), options = {}) {
   const requests = [];
   const client = await Client.create();
   const server = await client.connect(`${url}/`, {
-    async fetch(address, init) {
-      requests.push(`${init.method} ${address.split("/").at(-1)}`);
-      await before(init);
-      return fetch(address, init);
+    ...options,
+    fetch(address, init) {
+      const line = `${init.method} ${address.split("/v1/")[1].replaceAll(/[0-9a-f]{32}/g, "ID")}`;
+      requests.push(line);
+      return network((other = address) => fetch(other, init), line, address);
     },
   });
-  return { client, server, requests, uploads: () => requests.filter((line) => line.startsWith("PUT")).sort() };
+  const uploads = () => requests.flatMap((line) => /parts\/(\w+).*offset=0$/.exec(line)?.[1] ?? []).sort();
+  return { client, server, requests, uploads };
 }
 
 describe("key parts", () => {
@@ -29,45 +31,100 @@ describe("key parts", () => {
     const { server, requests, uploads } = await watched();
     const results = await Promise.all([1, 2, 3].map((a) => server.run(sum, { a, b: 10 })));
     expect(results).toEqual([{ sum: 11 }, { sum: 12 }, { sum: 13 }]);
-    expect(uploads()).toEqual(["PUT compute", "PUT lwr", "PUT packing"]);
+    expect(uploads()).toEqual(["compute", "lwr", "packing"]);
     requests.length = 0;
     expect(await server.run(sum, { a: 255, b: 2 })).toEqual({ sum: 1 });
-    expect(requests).toEqual(["POST evaluate"]);
+    expect(requests).toEqual(["PUT jobs/ID", "GET jobs/ID?wait=20000", "GET jobs/ID/result", "DELETE jobs/ID"]);
   });
 
-  test("are uploaded only if needed, with progress", async () => {
+  test("go up as they are made, only if needed, with progress", async () => {
     const { server, uploads } = await watched();
     const reports = [];
     await server.run(sum, { a: 1, b: 2 }, { mode: "seeded", onProgress: (progress) => reports.push(progress) });
-    expect(uploads()).toEqual(["PUT compute", "PUT packing"]);
-    expect(reports.some(({ stage, done, total }) => stage === "keys" && done === total)).toBe(true);
-    expect(reports.at(-1)).toEqual({ stage: "evaluate", done: 1, total: 1 });
+    expect(uploads()).toEqual(["compute", "packing"]);
+    const stages = reports.filter(({ done, total }) => done === total).map(({ stage }) => stage);
+    expect(stages).toEqual(["keys", "upload", "keys", "upload", "evaluate"]);
+    const firstSent = reports.findIndex(({ stage }) => stage === "upload");
+    expect(reports[firstSent - 1].done).toBeLessThan(3 << 20);
   });
 
   test("keep going for one run when another is aborted", async () => {
     const controller = new AbortController();
-    const { server, uploads } = await watched(({ method }) => method === "PUT" && controller.abort());
+    const { server, uploads } = await watched((send, line) => {
+      if (line.includes("parts")) controller.abort();
+      return send();
+    });
     const [aborted, result] = await Promise.all([
       failure(() => server.run(sum, { a: 1, b: 1 }, { signal: controller.signal })),
       server.run(sum, { a: 2, b: 2 }),
     ]);
     expect(aborted).toMatchObject(refusal("aborted"));
     expect(result).toEqual({ sum: 4 });
-    expect(uploads()).toEqual(["PUT compute", "PUT lwr", "PUT packing"]);
+    expect(uploads()).toEqual(["compute", "lwr", "packing"]);
   });
 
-  test("are made again after an abort, and after a failed upload", async () => {
-    let offline = true;
-    const { server, uploads } = await watched(({ method }) => {
-      if (method === "PUT" && offline) throw new TypeError("the network is down");
-    });
-    const controller = new AbortController();
-    const options = { signal: controller.signal, onProgress: ({ stage }) => stage === "keys" && controller.abort() };
-    expect(await failure(() => server.run(sum, { a: 1, b: 1 }, options))).toMatchObject(refusal("aborted"));
-    expect(uploads()).toEqual([]);
+  test("are made again after an abort, and after an upload that failed for good", async () => {
+    let offline = false;
+    const network = (send, line) => (offline && line.includes("parts") ? Promise.reject(new TypeError("down")) : send());
+    const { server, requests } = await watched(network, { retryMs: 300 });
+    for (const at of ["keys", "upload"]) {
+      const controller = new AbortController();
+      const options = { signal: controller.signal, onProgress: ({ stage }) => stage === at && controller.abort() };
+      expect(await failure(() => server.run(sum, { a: 1, b: 1 }, options))).toMatchObject(refusal("aborted"));
+      expect(requests.filter((line) => line.includes("parts")).length).toBe(at === "keys" ? 0 : 1);
+    }
+    offline = true;
     expect(await failure(() => server.run(sum, { a: 1, b: 1 }))).toMatchObject(refusal("unreachable", url));
     offline = false;
     expect(await server.run(sum, { a: 1, b: 1 })).toEqual({ sum: 2 });
+  });
+
+  test("are made anew from byte 0 when the server has lost the earlier pieces", async () => {
+    let lost = false;
+    const { server, uploads } = await watched((send, line, address) => {
+      if (lost || !line.endsWith(`offset=${3 << 20}`)) return send();
+      lost = true;
+      return send(address.replace(/upload=\w+/, `upload=${"0".repeat(32)}`));
+    });
+    expect(await server.run(sum, { a: 3, b: 4 }, { mode: "seeded" })).toEqual({ sum: 7 });
+    expect(uploads()).toEqual(["compute", "compute", "packing"]);
+  });
+});
+
+describe("a job", () => {
+  const product = program({ a: "u64", b: "u64" }, ({ a, b }) => ({ product: a.mul(b) }));
+
+  test.each([
+    ["is lost on the way", () => Promise.reject(new TypeError("down"))],
+    ["loses its answer", (send) => send().then(() => Promise.reject(new TypeError("down")))],
+    ["meets a proxy's 502", async () => new Response("<html>", { status: 502 })],
+  ])("ends well though each kind of request once %s", async (_, mishap) => {
+    const seen = new Set();
+    const { server, uploads } = await watched((send, line) => {
+      const kind = line.replace(/offset=\d+/, line.endsWith(`offset=${2 << 20}`) ? "middle" : "");
+      return seen.size < seen.add(kind).size ? mishap(send) : send();
+    });
+    expect(await server.run(sum, { a: 200, b: 100 }, { mode: "seeded" })).toEqual({ sum: 44 });
+    // Only the first piece of each went twice: neither part was made again.
+    expect(uploads()).toEqual(["compute", "compute", "packing", "packing"]);
+  });
+
+  test("reports its progress, and stops on the server at a signal", async () => {
+    const [controller, reports] = [new AbortController(), []];
+    let job;
+    const { server } = await watched((send, line, address) => {
+      if (line === "PUT jobs/ID") job = address;
+      return send();
+    });
+    function onProgress({ stage, done, total }) {
+      if (stage === "evaluate" && reports.push([done, total]) === 3) controller.abort();
+    }
+    const run = () => server.run(product, { a: 3, b: 5 }, { mode: "seeded", signal: controller.signal, onProgress });
+    expect(await failure(run)).toMatchObject(refusal("aborted"));
+    const [, [some, total], [more]] = reports;
+    expect(some > 0 && more > some && total > more).toBe(true);
+    await expect.poll(async () => (await fetch(job)).status, { timeout: 60_000 }).toBe(404);
+    await expect.poll(log, { timeout: 60_000 }).toContain("the job was cancelled");
   });
 });
 
@@ -121,7 +178,9 @@ describe("with something else at the address", async () => {
     return `http://127.0.0.1:${http.address().port}`;
   }
   const afterConnecting = (handler) =>
-    impostor((request, response) => (request.method === "GET" ? response.end('{"parts":[]}') : handler(response)));
+    impostor((request, response) =>
+      request.url.includes("keys") ? response.end('{"parts":[]}') : handler(response, request),
+    );
 
   test.each([
     ["hangs up", (request) => request.socket.destroy(), refusal("unreachable", "fheather serve")],
@@ -148,10 +207,10 @@ describe("with something else at the address", async () => {
       response.end('{"parts":[]}');
     });
     const server = await client.connect(new URL(`${address}/fhe/`), { token: async () => `t${seen.length}` });
-    expect(await failure(() => server.run(sum, { a: 1, b: 1 }))).toMatchObject(refusal("corrupt"));
-    expect(seen).toEqual([
+    expect(await failure(() => server.run(sum, { a: 1, b: 1 }))).toMatchObject(refusal("unreachable"));
+    expect(seen.slice(0, 2)).toEqual([
       [`/fhe/v1/keys/${client.keyId}`, "Bearer t0"],
-      ["/fhe/v1/evaluate", "Bearer t1"],
+      [expect.stringContaining("/fhe/v1/jobs/"), "Bearer t1"],
     ]);
     const error = await failure(() => client.connect(address, { token: "hunter2\r\nx: y" }));
     expect(error.code).toBe("invalid-value");
@@ -160,8 +219,22 @@ describe("with something else at the address", async () => {
 
   test("run refuses a result with other fields", async () => {
     const other = await client.encrypt({ other: "u8" }, { other: 1 });
-    const server = await client.connect(await afterConnecting((response) => response.end(other)));
+    const done = '{"state":"done","done":1,"total":1}';
+    const answer = (response, request) => response.end(request.url.endsWith("result") ? other : done);
+    const server = await client.connect(await afterConnecting(answer));
     expect(await failure(() => server.run(sum, { a: 1, b: 1 }))).toMatchObject(refusal("corrupt", "outputs"));
+  });
+
+  test("a busy server is asked again when it says, and a refused token is renewed once", async () => {
+    const [statuses, times] = [[429, 401, 401], []];
+    const address = await afterConnecting((response) => {
+      times.push(Date.now());
+      response.writeHead(statuses.shift(), { "retry-after": "1" }).end();
+    });
+    const server = await client.connect(address, { token: () => "t" });
+    expect(await failure(() => server.run(sum, { a: 1, b: 1 }))).toMatchObject(refusal("unauthorized"));
+    expect(times).toHaveLength(3);
+    expect(times[1] - times[0]).toBeGreaterThanOrEqual(1000);
   });
 
   test("a signal ends a run that gets no answer", async () => {

@@ -1,6 +1,7 @@
 //! The one error type, and the codes that it shares with JavaScript and HTTP.
 
 use std::fmt;
+use std::str::FromStr;
 
 /// The outcome of anything that can be refused.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -38,6 +39,22 @@ pub enum Code {
 }
 
 impl Code {
+    const ALL: [Self; 13] = [
+        Self::InvalidValue,
+        Self::InvalidProgram,
+        Self::WrongKey,
+        Self::Corrupt,
+        Self::UnsupportedVersion,
+        Self::UnsupportedRuntime,
+        Self::TooLarge,
+        Self::Unauthorized,
+        Self::NotFound,
+        Self::Busy,
+        Self::Unreachable,
+        Self::Aborted,
+        Self::Internal,
+    ];
+
     /// The code as JavaScript and HTTP spell it.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -61,6 +78,14 @@ impl Code {
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
+    }
+}
+
+impl FromStr for Code {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        choose("code", &Self::ALL, text)
     }
 }
 

@@ -19,63 +19,56 @@ pub enum Output {
     Stretch(u32, Vec<u8>),
 }
 
-/// One batch, with all that it reads.
+/// One circuit's share of a batch, with all that it reads.
 pub struct Execution<'a> {
     pub circuit: &'a Circuit,
     pub inputs: &'a [Ciphertext],
-    pub key: &'a ServerKey,
     pub batch: &'a Batch<Output>,
 }
 
-impl Execution<'_> {
-    /// The output of each gate, in order.
-    pub fn run(&self, workspace: &mut Workspace) -> Vec<Output> {
-        let (mut blocks, mut lookups, mut bits, mut outputs) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for number in &self.batch.gates {
-            match &self.circuit.gates[*number as usize] {
-                Gate::Load { .. } => unreachable!("a load is not scheduled"),
-                Gate::Transcipher { input, block } => {
-                    blocks.push((self.inputs[*input as usize].payload(), *block as usize))
-                }
-                Gate::Bootstrap { input, table, outputs } => {
-                    lookups.push(Lookup {
-                        input: set_apart(self.evaluate(input), *number, &KEY_SWITCHING),
-                        table,
-                        outputs,
-                    });
-                }
-                Gate::Select { input } => bits.push(set_apart(self.evaluate(input), *number, &circuit::KEY_SWITCHING)),
-                Gate::Table { table, base, masks, selectors, columns } => {
-                    let (table, places) = (&self.circuit.tables[*table as usize], places(*base, masks));
-                    let entry = |column: usize, at: usize| {
-                        DIGIT_STEP.times(table[usize::from(columns[column])][places[at]].into())
-                    };
-                    let selectors = self.selectors(selectors);
-                    outputs.push(Output::Digits(vertical_packing(&RING, &selectors, columns.len(), entry, workspace)));
-                }
-                Gate::Choose { selector_count, operands } => {
-                    let (selectors, leaves) = operands.split_at(*selector_count);
-                    let leaf = |at: usize| Glwe::<u32>::embed(&RING, &self.evaluate(&leaves[at]));
-                    let chosen = cmux_tree(&RING, &self.selectors(selectors), leaves.len(), &leaf, workspace);
-                    outputs.push(Output::Digits(vec![chosen.extract(0)]));
-                }
-                Gate::Emit { place, pairs } => {
-                    let pairs = pairs.iter().map(|pair| self.evaluate(pair)).collect();
-                    outputs.push(Output::Stretch(*place, result::encode(self.key.packing(), pairs, workspace)));
-                }
+/// The output of each gate of each share, in order. All the gates are of one kind.
+pub fn execute(shares: &[Execution<'_>], key: &ServerKey, workspace: &mut Workspace) -> Vec<Output> {
+    let (mut blocks, mut lookups, mut bits, mut outputs) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (share, number) in shares.iter().flat_map(|share| share.batch.gates.iter().map(move |gate| (share, *gate))) {
+        match &share.circuit.gates[number as usize] {
+            Gate::Load { .. } => unreachable!("a load is not scheduled"),
+            Gate::Transcipher { input, block } => {
+                blocks.push((share.inputs[*input as usize].payload(), *block as usize))
+            }
+            Gate::Bootstrap { input, table, outputs } => {
+                lookups.push(Lookup { input: set_apart(share.evaluate(input), number, &KEY_SWITCHING), table, outputs })
+            }
+            Gate::Select { input } => bits.push(set_apart(share.evaluate(input), number, &circuit::KEY_SWITCHING)),
+            Gate::Table { table, base, masks, selectors, columns } => {
+                let (table, places) = (&share.circuit.tables[*table as usize], places(*base, masks));
+                let entry =
+                    |column: usize, at: usize| DIGIT_STEP.times(table[usize::from(columns[column])][places[at]].into());
+                let selectors = share.selectors(selectors);
+                outputs.push(Output::Digits(vertical_packing(&RING, &selectors, columns.len(), entry, workspace)));
+            }
+            Gate::Choose { selector_count, operands } => {
+                let (selectors, leaves) = operands.split_at(*selector_count);
+                let leaf = |at: usize| Glwe::<u32>::embed(&RING, &share.evaluate(&leaves[at]));
+                let chosen = cmux_tree(&RING, &share.selectors(selectors), leaves.len(), &leaf, workspace);
+                outputs.push(Output::Digits(vec![chosen.extract(0)]));
+            }
+            Gate::Emit { place, pairs } => {
+                let pairs = pairs.iter().map(|pair| share.evaluate(pair)).collect();
+                outputs.push(Output::Stretch(*place, result::encode(key.packing(), pairs, workspace)));
             }
         }
-        // A batch holds rotations under one key, or none.
-        if !blocks.is_empty() {
-            outputs.extend(lwr::transcipher(self.key.lwr(), &blocks, workspace).into_iter().map(Output::Digits));
-        } else if !lookups.is_empty() {
-            outputs.extend(self.key.compute().bootstrap(lookups, workspace).into_iter().map(Output::Digits));
-        } else if !bits.is_empty() {
-            outputs.extend(self.key.circuit().bootstrap(&bits, workspace).into_iter().map(Output::Selector));
-        }
-        outputs
     }
+    if !blocks.is_empty() {
+        outputs.extend(lwr::transcipher(key.lwr(), &blocks, workspace).into_iter().map(Output::Digits));
+    } else if !lookups.is_empty() {
+        outputs.extend(key.compute().bootstrap(lookups, workspace).into_iter().map(Output::Digits));
+    } else if !bits.is_empty() {
+        outputs.extend(key.circuit().bootstrap(&bits, workspace).into_iter().map(Output::Selector));
+    }
+    outputs
+}
 
+impl Execution<'_> {
     fn selectors(&self, selectors: &[Digit]) -> Vec<&Ggsw> {
         let selector = |digit: &Digit| match &*self.batch.sources[&digit.terms[0].0.gate] {
             Output::Selector(selector) => selector,

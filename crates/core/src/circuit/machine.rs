@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::execute::{Execution, Output};
+use super::execute::{Execution, Output, execute};
 use super::gate::Circuit;
-use super::schedule::{Batch, Schedule};
+use super::schedule::{Batch, Schedule, UNBATCHED};
+use crate::bootstrap::BATCH;
 use crate::cipher::Ciphertext;
 use crate::keys::ServerKey;
 use crate::math::fft::Workspace;
@@ -65,6 +66,24 @@ impl Machine {
         });
     }
 
+    /// Does one batch as one of `idle` threads, and fills it up from `others`, which are under the same key. False if
+    /// nothing was ready here.
+    pub fn step(&self, key: &ServerKey, idle: usize, others: &[&Self]) -> bool {
+        let Some(queue) = self.lock().schedule.next_queue() else { return false };
+        let machines = || [self].into_iter().chain(others.iter().copied().filter(|_| queue != UNBATCHED));
+        let ready: usize = machines().map(|machine| machine.lock().schedule.count(queue, idle)).sum();
+        let (mut room, mut batches) = (ready.div_ceil(idle).min(BATCH), Vec::new());
+        for machine in machines() {
+            let batch = machine.lock().schedule.take(&machine.circuit, queue, room);
+            room -= batch.gates.len();
+            batches.push((machine, batch));
+        }
+        let shares: Vec<_> = batches.iter().map(|(machine, batch)| machine.share(batch)).collect();
+        let mut outputs = execute(&shares, key, &mut Workspace::default()).into_iter();
+        batches.iter().for_each(|(machine, batch)| drop(machine.finish(batch, &mut outputs)));
+        true
+    }
+
     /// The rotations done, while there is work left.
     pub fn unfinished(&self) -> Option<usize> {
         let shared = self.lock();
@@ -72,24 +91,15 @@ impl Machine {
     }
 
     /// The result's payload, in pieces, once the circuit is finished.
-    pub fn result(&mut self) -> Option<impl Iterator<Item = Vec<u8>>> {
-        let mut shared = self.lock();
-        shared.schedule.is_finished().then(|| std::mem::take(&mut shared.stretches).into_values())
+    pub fn result(&self) -> Option<Vec<Vec<u8>>> {
+        let shared = self.lock();
+        shared.schedule.is_finished().then(|| shared.stretches.values().cloned().collect())
     }
 
     fn work(&self, key: &ServerKey, threads: usize, progress: &impl Fn(usize) -> ControlFlow<()>) {
         let (_guard, mut workspace) = (StopOnExit(self), Workspace::default());
         while let Some(batch) = self.next_batch(threads) {
-            let outputs =
-                Execution { circuit: &self.circuit, inputs: &self.inputs, key, batch: &batch }.run(&mut workspace);
-            let mut shared = self.lock();
-            for (gate, mut output) in batch.gates.iter().zip(outputs) {
-                if let Output::Stretch(place, bytes) = &mut output {
-                    shared.stretches.insert(*place, std::mem::take(bytes));
-                }
-                shared.schedule.finish(&self.circuit, *gate, output);
-                shared.rotations_done += usize::from(self.circuit.gates[*gate as usize].is_rotation());
-            }
+            let mut shared = self.finish(&batch, execute(&[self.share(&batch)], key, &mut workspace).into_iter());
             shared.busy_threads -= 1;
             self.changed.notify_all();
             // Under the lock, so that reports come in order.
@@ -103,12 +113,29 @@ impl Machine {
         let mut shared = self.lock();
         while !shared.stopped && !shared.schedule.is_finished() {
             let idle = threads - shared.busy_threads;
-            if let Some(batch) = shared.schedule.take(&self.circuit, idle) {
+            if let Some(batch) = shared.schedule.next_batch(&self.circuit, idle) {
                 shared.busy_threads += 1;
                 return Some(batch);
             }
             shared = self.changed.wait(shared).unwrap_or_else(PoisonError::into_inner);
         }
         None
+    }
+
+    fn share<'a>(&'a self, batch: &'a Batch<Output>) -> Execution<'a> {
+        Execution { circuit: &self.circuit, inputs: &self.inputs, batch }
+    }
+
+    /// Takes an output for each of the batch's gates.
+    fn finish(&self, batch: &Batch<Output>, outputs: impl Iterator<Item = Output>) -> MutexGuard<'_, Shared> {
+        let mut shared = self.lock();
+        for (gate, mut output) in batch.gates.iter().zip(outputs) {
+            if let Output::Stretch(place, bytes) = &mut output {
+                shared.stretches.insert(*place, std::mem::take(bytes));
+            }
+            shared.schedule.finish(&self.circuit, *gate, output);
+            shared.rotations_done += usize::from(self.circuit.gates[*gate as usize].is_rotation());
+        }
+        shared
     }
 }

@@ -13,6 +13,9 @@ const MAX_AHEAD: usize = 2048;
 /// Past that, only gates this near to the oldest unfinished one may start.
 const NEAR: u32 = 64;
 
+/// The queue of the gates that are no rotations, and gain nothing from running together.
+pub const UNBATCHED: usize = 0;
+
 /// Gates of one kind, and the outputs that they read.
 pub struct Batch<T> {
     pub gates: Vec<u32>,
@@ -41,7 +44,7 @@ struct State<T> {
 fn queue(gate: &Gate) -> Option<usize> {
     match gate {
         Gate::Load { .. } => None,
-        Gate::Emit { .. } | Gate::Table { .. } | Gate::Choose { .. } => Some(0),
+        Gate::Emit { .. } | Gate::Table { .. } | Gate::Choose { .. } => Some(UNBATCHED),
         Gate::Transcipher { .. } => Some(1),
         Gate::Select { .. } => Some(2),
         Gate::Bootstrap { .. } => Some(3),
@@ -82,18 +85,39 @@ impl<T> Schedule<T> {
         self.frontier as usize == self.states.len()
     }
 
-    /// The next batch for one of `idle` threads, which share what is ready. `None` until a running batch finishes.
-    pub fn take(&mut self, circuit: &Circuit, idle: usize) -> Option<Batch<T>> {
+    /// The gates of a kind that may start, oldest first.
+    fn startable(&self, queue: usize) -> impl Iterator<Item = u32> {
         let end = if self.ahead > MAX_AHEAD { self.frontier + NEAR } else { u32::MAX };
-        let candidates = self.ready.iter().enumerate().filter_map(|(queue, ready)| {
-            let oldest = *ready.range(..end).next()?;
-            let count = ready.range(..end).take(BATCH * idle).count();
-            let whole = count >= BATCH || !circuit.gates[oldest as usize].is_rotation();
-            Some((if whole { (false, oldest) } else { (true, queue as u32) }, queue, count))
-        });
-        let (_, queue, count) = candidates.min()?;
-        let gates: Vec<u32> = (0..count.div_ceil(idle)).filter_map(|_| self.ready[queue].pop_first()).collect();
+        self.ready[queue].range(..end).copied()
+    }
 
+    /// How many gates of a kind may start, up to what `idle` threads can take.
+    pub fn count(&self, queue: usize, idle: usize) -> usize {
+        self.startable(queue).take(BATCH * idle).count()
+    }
+
+    /// The kind of gate that should run next. `None` until a running batch finishes.
+    pub fn next_queue(&self) -> Option<usize> {
+        let candidates = (0..self.ready.len()).filter_map(|queue| {
+            let oldest = self.startable(queue).next()?;
+            let whole = queue == UNBATCHED || self.count(queue, 1) == BATCH;
+            Some((if whole { (false, oldest) } else { (true, queue as u32) }, queue))
+        });
+        candidates.min().map(|(_, queue)| queue)
+    }
+
+    /// The next batch for one of `idle` threads, which share what is ready.
+    pub fn next_batch(&mut self, circuit: &Circuit, idle: usize) -> Option<Batch<T>> {
+        let queue = self.next_queue()?;
+        Some(self.take(circuit, queue, self.count(queue, idle).div_ceil(idle)))
+    }
+
+    /// Starts at most `count` gates of a kind.
+    pub fn take(&mut self, circuit: &Circuit, queue: usize, count: usize) -> Batch<T> {
+        let gates: Vec<u32> = self.startable(queue).take(count).collect();
+        for gate in &gates {
+            self.ready[queue].remove(gate);
+        }
         let mut sources = HashMap::new();
         for source in gates.iter().flat_map(|gate| held_sources(circuit, *gate)) {
             let state = &mut self.states[source as usize];
@@ -104,7 +128,7 @@ impl<T> Schedule<T> {
                 self.ahead -= usize::from(source >= self.frontier);
             }
         }
-        Some(Batch { gates, sources })
+        Batch { gates, sources }
     }
 
     pub fn finish(&mut self, circuit: &Circuit, gate: u32, output: T) {
@@ -142,7 +166,7 @@ impl Circuit {
     pub fn rehearse(&self) -> (usize, usize) {
         let (mut schedule, token) = (Schedule::new(self), Arc::new(()));
         let (mut batches, mut peak) = (0, 0);
-        while let Some(batch) = schedule.take(self, 1) {
+        while let Some(batch) = schedule.next_batch(self, 1) {
             batches += 1;
             batch.gates.iter().for_each(|gate| schedule.finish(self, *gate, Arc::clone(&token)));
             peak = peak.max(Arc::strong_count(&token) - 1);

@@ -142,6 +142,29 @@ impl Evaluation {
         Ok(self.machine.unfinished().map_or(ControlFlow::Break(()), ControlFlow::Continue))
     }
 
+    /// Does one batch on this thread, for a caller that shares its threads out itself. `idle` threads, this one among
+    /// them, split what is ready. A batch that is not full is filled from `others`, which must be under the same key.
+    /// False if nothing was ready: the evaluation is finished, or waits for a batch on another thread.
+    pub fn advance(&self, key: &ServerKey, idle: NonZeroUsize, others: &[&Self]) -> Result<bool> {
+        self.check(key)?;
+        others.iter().try_for_each(|other| self.key_id.check("the other evaluation", other.key_id))?;
+        let others: Vec<&Machine> = others.iter().map(|other| &other.machine).collect();
+        Ok(self.machine.step(key, idle.get(), &others))
+    }
+
+    /// The rotations done so far, or `None` once the evaluation is finished.
+    pub fn unfinished(&self) -> Option<usize> {
+        self.machine.unfinished()
+    }
+
+    /// The encrypted result of a finished evaluation.
+    pub fn result(&self) -> Result<Vec<u8>> {
+        let stretches = self.machine.result().ok_or_else(|| error!(Aborted, "the evaluation was stopped"))?;
+        let mut writer = Form::Result.writer(self.key_id, self.outputs.clone())?;
+        stretches.iter().for_each(|stretch| writer.whole_payload().extend(stretch));
+        Ok(writer.finish())
+    }
+
     /// Computes the encrypted result. After each batch `progress` is told the rotations done and their total; it may
     /// stop the work, and should be quick, since the other threads wait for it.
     pub fn run(
@@ -152,10 +175,7 @@ impl Evaluation {
         self.check(key)?;
         let threads = self.threads.get().min(self.cost.rotations.max(1));
         self.machine.run(key, threads, &|done| progress(done, self.cost.rotations));
-        let stretches = self.machine.result().ok_or_else(|| error!(Aborted, "the evaluation was stopped"))?;
-        let mut writer = Form::Result.writer(self.key_id, self.outputs)?;
-        stretches.for_each(|stretch| writer.whole_payload().extend(stretch));
-        Ok(writer.finish())
+        self.result()
     }
 }
 

@@ -1,78 +1,156 @@
-//! `GET /v1/keys/{keyId}` and `PUT /v1/keys/{keyId}/{part}`.
+//! Stored server keys. A part may arrive in pieces, and is written once, whole or not at all.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use axum::Json;
-use axum::body::{Body, BodyDataStream};
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::IntoResponse;
-use fheather_core::{Code, KeyId, Part};
-use futures_util::StreamExt;
-use serde_json::json;
-use tempfile::NamedTempFile;
-use tokio::io::{AsyncWriteExt, BufWriter};
-use tokio::task::spawn_blocking;
+use fheather_core::{Code, Error, Kind, Part, Result, ServerKey};
+use serde::{Deserialize, Serialize};
 
-use super::Shared;
-use super::capacity::{discard, stated_length};
-use super::key_store::fault;
-use super::problem::Problem;
+use super::blocking;
+use super::names::{Id, KeyName};
+use super::storage::{Edit, Storage};
 
-/// Lists the parts that the server has of a key.
-pub async fn list(
-    State(shared): State<Arc<Shared>>,
-    path: Result<Path<String>, PathRejection>,
-) -> Result<impl IntoResponse, Problem> {
-    let key_id: KeyId = path?.parse()?;
-    let parts = spawn_blocking(move || shared.store.parts(key_id)).await?;
-    let names: Vec<String> = parts.iter().map(ToString::to_string).collect();
-    Ok(([(header::CACHE_CONTROL, "no-store")], Json(json!({ "keyId": key_id.to_string(), "parts": names }))))
+/// Every piece but the last has at least this many bytes, so that a part has few.
+const LEAST_PIECE_BYTES: usize = 256 << 10;
+
+/// The record of a key.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct StoredKey {
+    /// For each part a random stamp, which tells it from one that was stored under that name before.
+    parts: BTreeMap<String, Id>,
 }
 
-/// Stores one part of a key.
-pub async fn upload(
-    State(shared): State<Arc<Shared>>,
-    path: Result<Path<(String, String)>, PathRejection>,
-    headers: HeaderMap,
-    body: Body,
-) -> Result<StatusCode, Problem> {
-    let mut chunks = body.into_data_stream();
-    let outcome = async {
-        let Path((key_id, part)) = path?;
-        let (key_id, part): (KeyId, Part) = (key_id.parse()?, part.parse()?);
-        if stated_length(&headers).is_some_and(|length| length > part.byte_len()) {
-            return Err(too_large(part));
-        }
-        let memory = shared.capacity.memory(part.byte_len())?;
-        let file = shared.store.receive()?;
-        copy(&mut chunks, &file, part).await?;
-        spawn_blocking(move || {
-            let _memory = memory;
-            shared.store.keep(file, key_id, part)
-        })
-        .await??;
-        Ok(StatusCode::NO_CONTENT)
-    };
-    outcome.await.inspect_err(|_| discard(Body::from_stream(chunks)))
-}
-
-async fn copy(chunks: &mut BodyDataStream, file: &NamedTempFile, part: Part) -> Result<(), Problem> {
-    let failed = fault(file.path());
-    let mut writer = BufWriter::with_capacity(1 << 20, tokio::fs::File::from_std(file.reopen().map_err(&failed)?));
-    let mut room = part.byte_len();
-    while let Some(chunk) = chunks.next().await {
-        let chunk = chunk
-            .map_err(|error| Problem::new(Code::Corrupt, format!("the upload broke off: {error}; send it again")))?;
-        room = room.checked_sub(chunk.len()).ok_or_else(|| too_large(part))?;
-        writer.write_all(&chunk).await.map_err(&failed)?;
+impl StoredKey {
+    pub fn stamp(&self, part: Part) -> Option<Id> {
+        self.parts.get(&part.to_string()).copied()
     }
-    Ok(writer.flush().await.map_err(&failed)?)
+
+    pub fn parts(&self) -> Vec<Part> {
+        Part::ALL.iter().copied().filter(|part| self.stamp(*part).is_some()).collect()
+    }
+
+    pub fn lacking(&self, parts: &[Part]) -> Vec<Part> {
+        parts.iter().copied().filter(|part| self.stamp(*part).is_none()).collect()
+    }
 }
 
-fn too_large(part: Part) -> Problem {
-    let message =
-        format!("the body is larger than the {} bytes of the {part} part; send that part alone", part.byte_len());
-    Problem::new(Code::TooLarge, message)
+/// Some bytes of a part.
+pub struct Piece {
+    /// Names one making of the part. Two makings have different randomness, and must not be mixed.
+    pub upload: Id,
+    pub offset: usize,
+    pub bytes: Vec<u8>,
+}
+
+/// What became of a piece.
+pub enum Received {
+    Piece,
+    WholePart,
+    /// It does not follow the earlier pieces, which may have expired.
+    OutOfPlace,
+}
+
+fn record(key: KeyName) -> String {
+    format!("keys/{key}")
+}
+
+fn object(key: KeyName, part: Part) -> String {
+    format!("parts/{key}/{part}")
+}
+
+impl Storage {
+    pub async fn key(&self, key: KeyName) -> Result<StoredKey> {
+        Ok(self.read(&record(key)).await?.unwrap_or_default())
+    }
+
+    /// Keeps a piece. With the last one it checks and stores the part. A repeat changes nothing.
+    pub async fn receive(&self, key: KeyName, part: Part, Piece { upload, offset, bytes }: Piece) -> Result<Received> {
+        let folder = format!("pieces/{key}/{upload}");
+        if self.key(key).await?.stamp(part).is_some() {
+            self.clear(&folder).await?;
+            return Ok(Received::WholePart);
+        }
+        let mut earlier = self.objects.list(&folder).await?;
+        let name = format!("{folder}/{offset:010}");
+        earlier.retain(|piece| piece.name < name);
+        earlier.sort_by(|a, b| a.name.cmp(&b.name));
+        if earlier.iter().map(|piece| piece.bytes).sum::<u64>() != offset as u64 {
+            return Ok(Received::OutOfPlace);
+        }
+        if offset + bytes.len() < part.byte_len() {
+            if bytes.len() < LEAST_PIECE_BYTES {
+                let message = format!("a piece that is not the last must have {LEAST_PIECE_BYTES} bytes; send more");
+                return Err(Error::new(Code::InvalidValue, message));
+            }
+            return self.objects.put(&name, bytes).await.map(|()| Received::Piece);
+        }
+
+        let mut whole = Vec::with_capacity(part.byte_len());
+        for piece in earlier {
+            let Some(bytes) = self.objects.get(&piece.name).await? else { return Ok(Received::OutOfPlace) };
+            whole.extend(bytes);
+        }
+        whole.extend(bytes);
+        let stored = self.store_part(key, part, whole).await;
+        // After a failure of the storage, the last piece can be sent again.
+        if !stored.as_ref().is_err_and(|error| error.code() == Code::Busy) {
+            self.clear(&folder).await?;
+        }
+        stored.map(|()| Received::WholePart)
+    }
+
+    /// Checks and stores a part, unless it is there already.
+    pub async fn store_part(&self, key: KeyName, part: Part, bytes: Vec<u8>) -> Result<()> {
+        let bytes = blocking(move || check(&bytes, key, part).map(|()| bytes)).await?;
+        if self.key(key).await?.stamp(part).is_none() {
+            self.objects.put(&object(key, part), bytes).await?;
+            let add = |stored: Option<StoredKey>| {
+                let mut stored = stored.unwrap_or_default();
+                stored.parts.entry(part.to_string()).or_insert_with(Id::random);
+                Edit::Write(stored)
+            };
+            self.edit(&record(key), add).await?;
+        }
+        Ok(())
+    }
+
+    /// Reads and prepares a part. One that is lost or damaged is forgotten, so that its owner sends it again.
+    pub async fn prepare_part(&self, key: KeyName, part: Part, stamp: Id) -> Result<Option<ServerKey>> {
+        let bytes = self.objects.get(&object(key, part)).await?.unwrap_or_default();
+        let cause = match blocking(move || ServerKey::from_bytes(&bytes)).await {
+            Ok(prepared) if prepared.key_id() == key.id && prepared.parts() == [part] => return Ok(Some(prepared)),
+            Err(error) if matches!(error.code(), Code::Internal | Code::UnsupportedVersion) => return Err(error),
+            Err(error) => error.to_string(),
+            Ok(_) => "it is another part".into(),
+        };
+        tracing::warn!(%key, %part, cause, "forgetting a key part that is lost or damaged");
+        let forget = |stored: Option<StoredKey>| match stored {
+            Some(mut stored) if stored.stamp(part) == Some(stamp) => {
+                stored.parts.remove(&part.to_string());
+                Edit::Write(stored)
+            }
+            _ => Edit::Leave,
+        };
+        self.edit(&record(key), forget).await.map(|_| None)
+    }
+}
+
+pub fn list(parts: &[Part]) -> Vec<String> {
+    parts.iter().map(Part::to_string).collect()
+}
+
+fn check(bytes: &[u8], key: KeyName, part: Part) -> Result<()> {
+    let summary = fheather_core::inspect(bytes)?;
+    let (code, message) = if summary.kind != Kind::ServerKey {
+        let found = summary.kind;
+        (Code::Corrupt, format!("expected a server key, found a file of kind {found}; send the key's {part} part"))
+    } else if summary.key_id != key.id {
+        let (found, wanted) = (summary.key_id, key.id);
+        (Code::WrongKey, format!("the part belongs to key {found}, not to key {wanted}; send it under its own id"))
+    } else if summary.parts != [part] {
+        let found = list(&summary.parts).join(", ");
+        (Code::Corrupt, format!("expected the {part} part, found {found}; send each part under its own name"))
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(code, message))
 }

@@ -8,7 +8,11 @@ use serde_json::json;
 use ureq::SendBody;
 
 use crate::sandbox::{KEYS, LOAN, Sandbox, changed, later_version, long_program};
-use crate::server_process::{FORM, Server, form, status};
+use crate::server_process::{FORM, Server, form, job_path, status};
+
+fn stored(part: &str) -> String {
+    format!("data/objects/parts/{:032}/{}/{part}", 0, KEYS.id)
+}
 
 #[test]
 fn the_main_job_runs_over_http_and_keys_outlast_a_restart() {
@@ -57,14 +61,14 @@ fn a_public_upload_needs_no_lwr_part() {
 fn a_part_is_written_once_and_whole() {
     let sandbox = Sandbox::new();
     let mut server = Server::start(&sandbox);
-    drop(server.begin(&format!("PUT /v1/keys/{}/lwr", KEYS.id), KEYS.lwr.len(), &KEYS.lwr[..100_000]));
+    drop(server.begin(&format!("PUT /v1/keys/{}/parts/lwr", KEYS.id), KEYS.lwr.len(), &KEYS.lwr[..100_000]));
     server.wait_for_log("status=400");
     assert_eq!(server.parts(), json!([]));
 
     assert_eq!(server.put("lwr", SendBody::from_reader(&mut &KEYS.lwr[..])).status, 204);
     let stream = SecretKey::from_bytes(&KEYS.secret).unwrap().server_key(&["lwr".parse().unwrap()]).unwrap();
     assert_eq!(server.put("lwr", stream.collect::<Vec<_>>().concat()).status, 204);
-    assert!(sandbox.read(&format!("data/keys/{}/lwr", KEYS.id)) == KEYS.lwr);
+    assert!(sandbox.read(&stored("lwr")) == KEYS.lwr);
     assert!(sandbox.list("data/incoming").is_empty());
 }
 
@@ -81,8 +85,12 @@ fn bad_parts_are_refused_and_leave_nothing() {
     server.put("lwr", sandbox.upload()).is_problem(400, "corrupt", &["server key", "upload"]);
     server.put("compute", part).is_problem(400, "corrupt", &["compute", "lwr"]);
     server.put("spare", part).is_problem(400, "invalid-value", &["spare"]);
-    server.send("PUT", &format!("/v1/keys/{other}/lwr"), &[], part).is_problem(400, "wrong-key", &[&other, &KEYS.id]);
-    assert!(sandbox.list("data/keys").is_empty() && sandbox.list("data/incoming").is_empty());
+    server.send("PUT", &format!("/v1/keys/{other}/parts/lwr"), &[], part).is_problem(
+        400,
+        "wrong-key",
+        &[&other, &KEYS.id],
+    );
+    assert!(sandbox.list("data/objects").is_empty() && sandbox.list("data/incoming").is_empty());
 }
 
 #[test]
@@ -90,7 +98,7 @@ fn a_part_damaged_on_disk_is_asked_for_again() {
     let sandbox = Sandbox::new();
     let (server, upload) = (Server::start(&sandbox), sandbox.upload());
     server.put_keys();
-    sandbox.write(&format!("data/keys/{}/lwr", KEYS.id), changed(&KEYS.lwr));
+    sandbox.write(&stored("lwr"), changed(&KEYS.lwr));
     assert_eq!(server.evaluate(LOAN, &upload).is_problem(409, "not-found", &[])["missingParts"], json!(["lwr"]));
     assert_eq!(server.put("lwr", &KEYS.lwr).status, 204);
     assert_eq!(sandbox.decrypt(&server.evaluate(LOAN, &upload).body), json!({ "approved": true }));
@@ -106,7 +114,7 @@ fn bad_evaluations_are_refused() {
     server.evaluate(LOAN, &KEYS.lwr).is_problem(400, "corrupt", &["expected", "found"]);
     server.evaluate("{", &upload).is_problem(400, "invalid-program", &[]);
     server.evaluate(&" ".repeat(MAX_PROGRAM_BYTES + 1), &upload).is_problem(413, "too-large", &["program"]);
-    assert_eq!(status(server.begin("POST /v1/evaluate", 1 << 40, b"")), 413);
+    assert_eq!(status(server.begin(&format!("PUT {}", job_path()), 1 << 40, b"")), 413);
 
     sandbox.write("income.json", r#"{ "income": 1 }"#);
     sandbox.write("debt.json", r#"{ "debt": 1 }"#);
@@ -120,18 +128,18 @@ fn bad_evaluations_are_refused() {
     server.post(&[("input", &upload)]).is_problem(400, "invalid-value", &["no program"]);
     server.post(&[program, program]).is_problem(400, "invalid-value", &["two programs"]);
     server.post(&[("inputs", &upload)]).is_problem(400, "invalid-value", &["inputs"]);
-    server.send("POST", "/v1/evaluate", &[FORM], &form(&[program])[..200]).is_problem(400, "corrupt", &["cut"]);
-    server.send("POST", "/v1/evaluate", &[], LOAN).is_problem(415, "invalid-value", &["multipart/form-data"]);
+    server.send("PUT", &job_path(), &[FORM], &form(&[program])[..200]).is_problem(400, "corrupt", &["cut"]);
+    server.send("PUT", &job_path(), &[], LOAN).is_problem(415, "invalid-value", &["multipart/form-data"]);
 }
 
 #[test]
 fn wrong_paths_and_methods_are_problems_too() {
     let sandbox = Sandbox::new();
     let server = Server::start(&sandbox);
-    server.send("GET", "/", &[], ()).is_problem(404, "not-found", &["/v1/evaluate"]);
-    let reply = server.send("GET", "/v1/evaluate", &[], ());
-    reply.is_problem(405, "invalid-value", &["GET"]);
-    assert_eq!(reply.headers["allow"], "POST");
+    server.send("GET", "/", &[], ()).is_problem(404, "not-found", &["/v1/jobs"]);
+    let reply = server.send("POST", &job_path(), &[], ());
+    reply.is_problem(405, "invalid-value", &["POST"]);
+    assert_eq!(reply.headers["allow"], "PUT,GET,HEAD,DELETE");
     for id in ["abc", "%ff", "..%2f.."] {
         server.send("GET", &format!("/v1/keys/{id}"), &[], ()).is_problem(400, "invalid-value", &["key id"]);
     }
@@ -143,13 +151,13 @@ fn only_loopback_hosts_and_origins_are_served() {
     let sandbox = Sandbox::new();
     let (server, path) = (Server::start(&sandbox), format!("/v1/keys/{}", KEYS.id));
     server.send("GET", &path, &[("host", "site.example")], ()).is_problem(403, "unauthorized", &["Host"]);
-    let refused = server.send("POST", "/v1/evaluate", &[("origin", "https://site.example"), FORM], form(&[]));
+    let refused = server.send("PUT", &job_path(), &[("origin", "https://site.example"), FORM], form(&[]));
     refused.is_problem(403, "unauthorized", &["origin"]);
     assert!(!refused.headers.contains_key("access-control-allow-origin"));
 
     let page = ("origin", "http://localhost:5173");
     let preflight =
-        server.send("OPTIONS", &format!("{path}/lwr"), &[page, ("access-control-request-method", "PUT")], ());
+        server.send("OPTIONS", &format!("{path}/parts/lwr"), &[page, ("access-control-request-method", "PUT")], ());
     assert!(preflight.headers["access-control-allow-methods"].to_str().unwrap().contains("PUT"));
     for reply in [preflight, server.send("GET", &path, &[page], ()), server.send("GET", "/absent", &[page], ())] {
         assert_eq!(reply.headers["access-control-allow-origin"], page.1);
@@ -157,15 +165,44 @@ fn only_loopback_hosts_and_origins_are_served() {
 }
 
 #[test]
-fn evaluation_stops_when_the_client_goes_away() {
+fn a_job_starts_once_and_stops_when_it_is_removed() {
     let sandbox = Sandbox::new();
-    let mut server = Server::start(&sandbox);
+    let (mut server, upload, long) = (Server::start(&sandbox), sandbox.upload(), long_program(50));
     server.put_keys();
-    let body = form(&[("program", long_program(50).as_bytes()), ("input", &sandbox.upload())]);
-    let connection = server.begin("POST /v1/evaluate", body.len(), &body);
+    let entries = [("program", long.as_bytes()), ("input", &upload)];
+    let (path, _) = server.order(&entries);
     server.wait_for_log("evaluating");
-    drop(connection);
+    assert_eq!(server.send("PUT", &path, &[FORM], form(&entries)).json()["state"], "running");
+    let other = form(&[("program", LOAN.as_bytes()), ("input", &upload)]);
+    server.send("PUT", &path, &[FORM], &other).is_problem(409, "invalid-value", &["another job"]);
+    server.get(&format!("{path}/result")).is_problem(409, "not-found", &["not ended"]);
+    assert_eq!(server.send("DELETE", &path, &[], ()).status, 204);
     server.wait_for_log("evaluation stopped");
+    server.get(&path).is_problem(404, "not-found", &[]);
+    assert!(!sandbox.path("data/objects/jobs").exists());
+
+    // A cancellation may overtake its job.
+    let path = job_path();
+    assert_eq!(server.send("DELETE", &path, &[], ()).status, 204);
+    assert_eq!(server.send("PUT", &path, &[FORM], &other).json()["error"]["code"], "aborted");
+}
+
+#[test]
+fn a_part_comes_in_pieces_across_a_restart() {
+    let sandbox = Sandbox::new();
+    let put = |server: &Server, upload: u8, from: usize, to: usize| {
+        server.put(&format!("lwr?upload={upload:032}&offset={from}"), &KEYS.lwr[from..to])
+    };
+    let (server, step, end) = (Server::start(&sandbox), 4 << 20, KEYS.lwr.len());
+    assert_eq!([0, 0, step].map(|from| put(&server, 1, from, from + step).status), [202; 3]);
+    put(&server, 2, step, end).is_problem(409, "not-found", &["anew"]);
+    put(&server, 2, 0, 100).is_problem(400, "invalid-value", &["not the last"]);
+    assert_eq!(server.parts(), json!([]));
+    drop(server);
+
+    let server = Server::start(&sandbox);
+    assert_eq!([2 * step, 2 * step].map(|from| put(&server, 1, from, end).status), [204; 2]);
+    assert!(sandbox.read(&stored("lwr")) == KEYS.lwr && !sandbox.path("data/objects/pieces").exists());
 }
 
 #[cfg(unix)]
@@ -173,11 +210,9 @@ fn evaluation_stops_when_the_client_goes_away() {
 fn a_signal_lets_requests_finish_and_a_second_does_not() {
     let sandbox = Sandbox::new();
     let mut server = Server::start(&sandbox);
-    let (last, most) = KEYS.lwr.split_last().unwrap();
-    let mut connection = server.begin(&format!("PUT /v1/keys/{}/lwr", KEYS.id), KEYS.lwr.len(), most);
-    while sandbox.list("data/incoming").is_empty() {
-        thread::yield_now();
-    }
+    // More than a socket holds, so the server is reading it.
+    let (last, most) = KEYS.compute.split_last().unwrap();
+    let mut connection = server.begin(&format!("PUT /v1/keys/{}/parts/compute", KEYS.id), KEYS.compute.len(), most);
     server.signal("TERM");
     server.wait_for_log("stopping");
     std::io::Write::write_all(&mut connection, &[*last]).unwrap();
@@ -186,12 +221,11 @@ fn a_signal_lets_requests_finish_and_a_second_does_not() {
 
     let mut server = Server::start(&sandbox);
     server.put_keys();
-    let body = form(&[("program", long_program(50).as_bytes()), ("input", &sandbox.upload())]);
-    let _connection = server.begin("POST /v1/evaluate", body.len(), &body);
+    server.order(&[("program", long_program(50).as_bytes()), ("input", &sandbox.upload())]);
     server.wait_for_log("evaluating");
     server.signal("INT");
     server.wait_for_log("stopping");
     server.signal("INT");
-    server.wait_for_log("evaluation stopped");
+    server.wait_for_log("goes back to the queue");
     assert!(server.wait().success());
 }

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -22,6 +23,11 @@ pub fn form(entries: &[(&str, &[u8])]) -> Vec<u8> {
     }
     write!(body, "--{boundary}--\r\n").unwrap();
     body
+}
+
+pub fn job_path() -> String {
+    static JOBS: AtomicU32 = AtomicU32::new(0);
+    format!("/v1/jobs/{:032x}", JOBS.fetch_add(1, Ordering::Relaxed))
 }
 
 pub struct Reply {
@@ -90,7 +96,7 @@ impl Server {
     }
 
     pub fn put(&self, part: &str, body: impl AsSendBody) -> Reply {
-        self.send("PUT", &format!("/v1/keys/{}/{part}", KEYS.id), &[], body)
+        self.send("PUT", &format!("/v1/keys/{}/parts/{part}", KEYS.id), &[], body)
     }
 
     pub fn put_keys(&self) {
@@ -99,8 +105,27 @@ impl Server {
         }
     }
 
+    /// Starts a job, and gives its path.
+    pub fn order(&self, entries: &[(&str, &[u8])]) -> (String, Reply) {
+        let path = job_path();
+        let reply = self.send("PUT", &path, &[FORM], form(entries));
+        (path, reply)
+    }
+
+    pub fn get(&self, path: &str) -> Reply {
+        self.send("GET", path, &[], ())
+    }
+
+    /// Waits for a job's end, and gives its result or its problem.
+    pub fn collect(&self, path: &str) -> Reply {
+        let state = || self.get(&format!("{path}?wait=20000")).json()["state"].take();
+        while matches!(state().as_str(), Some("queued" | "running")) {}
+        self.get(&format!("{path}/result"))
+    }
+
     pub fn post(&self, entries: &[(&str, &[u8])]) -> Reply {
-        self.send("POST", "/v1/evaluate", &[FORM], form(entries))
+        let (path, reply) = self.order(entries);
+        if reply.status == 202 { self.collect(&path) } else { reply }
     }
 
     pub fn evaluate(&self, program: &str, input: &[u8]) -> Reply {

@@ -1,0 +1,113 @@
+//! The names of records and objects. Each starts with its tenant, so one tenant's requests cannot name another's.
+//!
+//! | Record | Objects |
+//! |---|---|
+//! | `keys/TENANT/KEY` | `parts/TENANT/KEY/PART`, and `pieces/TENANT/KEY/UPLOAD/OFFSET` while it arrives |
+//! | `jobs/TENANT/JOB` | `jobs/TENANT/JOB/order-DIGEST`, `jobs/TENANT/JOB/result-CLAIM` |
+
+use std::fmt;
+use std::str::FromStr;
+
+use fheather_core::{Code, Error, KeyId, Result};
+use serde::{Deserialize, Serialize};
+
+/// 128 bits, written as 32 hexadecimal digits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Id([u8; 16]);
+
+impl Id {
+    pub fn random() -> Self {
+        let mut bytes = [0; 16];
+        getrandom::fill(&mut bytes).expect("the system has a random generator");
+        Self(bytes)
+    }
+
+    /// A hash of `pieces` that is apart from those of any other `purpose`.
+    pub fn of(purpose: &str, pieces: &[&[u8]]) -> Self {
+        let mut hasher = blake3::Hasher::new_derive_key(purpose);
+        for piece in pieces {
+            hasher.update(&(piece.len() as u64).to_le_bytes()).update(piece);
+        }
+        Self(*hasher.finalize().as_bytes().first_chunk().expect("an id is shorter than a hash"))
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}
+
+impl FromStr for Id {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let refusal =
+            |_| Error::new(Code::InvalidValue, "an id has 32 hexadecimal digits; draw 16 random bytes for one");
+        hex::FromHex::from_hex(text).map(Self).map_err(refusal)
+    }
+}
+
+impl From<Id> for String {
+    fn from(id: Id) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for Id {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+/// Whose things they are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Tenant(pub Id);
+
+impl Tenant {
+    /// The one tenant of a server without authentication.
+    pub const ANONYMOUS: Self = Self(Id([0; 16]));
+}
+
+impl fmt::Display for Tenant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// One tenant's key. Another tenant may have one with the same id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct KeyName {
+    pub tenant: Tenant,
+    pub id: KeyId,
+}
+
+impl fmt::Display for KeyName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.tenant, self.id)
+    }
+}
+
+/// One tenant's job. Its text is the name of its record, and of the folder of its objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct JobName {
+    pub tenant: Tenant,
+    pub id: Id,
+}
+
+impl JobName {
+    /// The job that a record or an object belongs to.
+    pub fn owning(name: &str) -> Option<Self> {
+        let mut ids = name.strip_prefix("jobs/")?.split('/').map(|word| word.parse().ok());
+        Some(Self { tenant: Tenant(ids.next()??), id: ids.next()?? })
+    }
+}
+
+impl fmt::Display for JobName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "jobs/{}/{}", self.tenant, self.id)
+    }
+}
