@@ -4,11 +4,14 @@ CARGO := scripts/cargo-for host
 NODE := scripts/with-node
 VITEST := $(NODE) node_modules/.bin/vitest run
 
-.PHONY: demo build native package test lint test-slow bench
+.PHONY: demo playground build native package test lint test-slow bench
 .NOTPARALLEL:
 
 demo: build
 	@$(NODE) node examples/demo.mjs
+
+playground: build
+	@$(NODE) node examples/playground/start.mjs
 
 build: native package
 
@@ -27,6 +30,7 @@ lint: package
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	scripts/cargo-for wasm32-unknown-unknown clippy --package fheather-wasm -- -D warnings
 	scripts/cargo-for wasm32-unknown-unknown clippy --package fheather-wasm --features evaluator -- -D warnings
+	$(NODE) node_modules/.bin/tsc --project examples/playground
 	$(NODE) node_modules/.bin/eslint --max-warnings 0
 
 test: lint build

@@ -1,17 +1,13 @@
 // The docs' first examples in Chromium, through Vite with no configuration, on the real server and the local one.
-import { execFileSync } from "node:child_process";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { chromium } from "playwright-core";
 import { build, createServer, preview } from "vite";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { startServer } from "../../examples/start-server.mjs";
+import { launchChromium } from "../support/browsers";
 import { Consumer, readmeExamples, ROOT, serverSnippet } from "../support/consumer";
 
-const browser = await chromium.launch({
-  executablePath: execFileSync(join(ROOT, "scripts/find-chromium"), { encoding: "utf8" }).trim(),
-  args: ["--disable-gpu", "--disable-quic"],
-});
+const browser = await launchChromium();
 afterAll(() => browser.close());
 const { url, stop } = await startServer();
 afterAll(stop);

@@ -29,9 +29,7 @@ async function runSnippet(project, binary) {
 
 test("from npm pack", async () => {
   const project = newProject();
-  await project.run("npm", "pack", "--ignore-scripts", ROOT);
-  const tarball = readdirSync(project.folder).find((name) => name.endsWith(".tgz"));
-  await project.run("npm", "install", `./${tarball}`);
+  await project.install();
   expect(readdirSync(project.path("node_modules")).filter((name) => !name.startsWith("."))).toEqual(["fheather"]);
   expect(await runSnippet(project)).toBe("true\n");
 });

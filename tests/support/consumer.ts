@@ -1,8 +1,8 @@
 // A user's project in a temporary folder, and the examples of the docs to put in it.
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
@@ -48,11 +48,21 @@ export class Consumer {
     return this;
   }
 
+  /** Installs the packed tarball of the built package, and other packages from the registry. */
+  async install(...others) {
+    const quiet = ["--no-audit", "--no-fund", "--no-update-notifier"];
+    await this.run("npm", "pack", "--ignore-scripts", ...quiet, ROOT);
+    const tarball = readdirSync(this.folder).find((name) => name.endsWith(".tgz"));
+    await this.run("npm", "install", ...quiet, `./${tarball}`, ...others);
+    return this;
+  }
+
   path(name) {
     return join(this.folder, name);
   }
 
   write(name, content) {
+    mkdirSync(dirname(this.path(name)), { recursive: true });
     writeFileSync(this.path(name), content);
   }
 

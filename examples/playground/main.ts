@@ -1,0 +1,146 @@
+// The page: reads the form, runs the job one step at a time, and shows each step from both sides.
+import { Client, type LocalServer, type Progress } from "fheather";
+import { fileView, modeRows } from "./bytes.js";
+import { byId, element } from "./dom.js";
+import { scenarios, type Scenario } from "./scenarios.js";
+import { Timeline } from "./timeline.js";
+import { duration, explain } from "./wording.js";
+
+/** Filled in by serve.mjs. */
+declare const SERVER_URL: string;
+
+const ACTIVITIES = { keys: "Sending the server key", upload: "Sending the server key", evaluate: "Evaluating" };
+
+const form = byId("job") as HTMLFormElement;
+const owner = Client.create();
+let local: LocalServer | undefined;
+/** Ends the work for the form as it was, when the form changes or a run starts. */
+let current = new AbortController();
+/** Ends the run, if there is one. */
+let running: AbortController | undefined;
+
+const choice = (name: string): string => (form.elements.namedItem(name) as RadioNodeList).value;
+const scenario = (): Scenario => scenarios[choice("scenario")] as Scenario;
+
+function put(id: string, ...children: (Node | string)[]): void {
+  byId(id).replaceChildren(...children);
+}
+
+/** A screen reader speaks each change, so the same words are not written twice. */
+function say(status: string): void {
+  if (byId("status").textContent !== status) put("status", status);
+}
+
+/** The buttons are never `disabled`, which would take the keyboard's focus away. */
+function setRunning(controller: AbortController | undefined): void {
+  running = controller;
+  byId("run").ariaDisabled = String(controller !== undefined);
+  byId("stop").ariaDisabled = String(controller === undefined);
+}
+
+/** Stops what is under way, and clears all that it showed. */
+function reset(): AbortSignal {
+  current.abort();
+  running?.abort();
+  setRunning(undefined);
+  for (const id of ["answer", "upload", "result", "error", "status"]) put(id);
+  put("timeline", ...new Timeline().rows("waiting"));
+  current = new AbortController();
+  return current.signal;
+}
+
+async function target(): Promise<string | LocalServer> {
+  if (choice("place") === "server") return SERVER_URL;
+  const { localServer } = await import("fheather/local");
+  return (local ??= localServer());
+}
+
+const encrypt = (client: Client): Promise<Uint8Array> =>
+  client.encrypt(scenario().program.inputs, scenario().values(), { mode: choice("mode") as "lwr" | "seeded" });
+
+/** Encrypts the inputs as they are typed, and sends nothing. */
+async function preview(): Promise<void> {
+  const outdated = reset();
+  try {
+    const client = await owner;
+    const upload = await fileView(await encrypt(client));
+    const modes = await modeRows(client, scenario().program.inputs, scenario().values());
+    if (outdated.aborted) return;
+    put("key", "Key id ", element("code", {}, client.keyId));
+    put("upload", upload);
+    put("modes", ...modes);
+  } catch (error) {
+    if (outdated.aborted) return;
+    put("modes");
+    put("error", explain(error));
+  }
+}
+
+/** `server.run` would do all of this in one call, but would not show the bytes in between. */
+async function job(timeline: Timeline, signal: AbortSignal): Promise<void> {
+  async function unlessStopped<T>(work: Promise<T>): Promise<T> {
+    const value = await work;
+    signal.throwIfAborted();
+    return value;
+  }
+  function onProgress(progress: Progress): void {
+    timeline.report(progress);
+    say(`${ACTIVITIES[progress.stage]}…`);
+  }
+
+  const chosen = scenario();
+  const client = await unlessStopped(owner);
+  const upload = await unlessStopped(timeline.measure("encrypt", () => encrypt(client)));
+  put("upload", await unlessStopped(fileView(upload)));
+  const server = await unlessStopped(client.connect(await target()));
+  const result = await server.evaluate(chosen.program, [upload], { signal, onProgress });
+  const answer = await timeline.measure("decrypt", () => client.decrypt(result));
+  put("result", await unlessStopped(fileView(result)));
+  put("answer", chosen.show(answer));
+}
+
+async function run(): Promise<void> {
+  const outdated = reset();
+  const controller = new AbortController();
+  const timeline = new Timeline();
+  setRunning(controller);
+  say("Connecting…");
+  const drawing = setInterval(() => {
+    if (!outdated.aborted) put("timeline", ...timeline.rows("running"));
+  }, 50);
+
+  const failure = await job(timeline, controller.signal).then(() => undefined, explain);
+  clearInterval(drawing);
+  if (outdated.aborted) return;
+  setRunning(undefined);
+  put("timeline", ...timeline.rows(failure === undefined ? "finished" : "stopped"));
+  if (failure === undefined) {
+    say(`Done in ${duration(timeline.elapsed)}.`);
+    byId("answer").scrollIntoView({ block: "nearest" });
+  } else if (controller.signal.aborted) {
+    say(`Stopped after ${duration(timeline.elapsed)}.`);
+  } else {
+    say("");
+    put("error", failure);
+  }
+}
+
+function showScenario(): void {
+  const { story, controls, source } = scenario();
+  put("story", story);
+  put("controls", controls);
+  put("source", source);
+}
+
+form.oninput = ({ target: changed }) => {
+  if (changed instanceof HTMLInputElement && changed.name === "scenario") showScenario();
+  void preview();
+};
+form.onsubmit = (event) => {
+  event.preventDefault();
+  if (running === undefined) void run();
+};
+byId("stop").onclick = () => running?.abort();
+
+showScenario();
+void preview();

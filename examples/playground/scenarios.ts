@@ -1,0 +1,116 @@
+// The three scenarios: each has a program, controls for its inputs, and a way to show its answer.
+import type { Inputs, Outputs, Program, Types } from "fheather";
+import { element, facts } from "./dom.js";
+import { paintablePicture, SIDE, stillPicture } from "./pixels.js";
+import { credit } from "./programs/credit.js";
+import creditSource from "./programs/credit.ts?raw";
+import { health } from "./programs/health.js";
+import healthSource from "./programs/health.ts?raw";
+import { picture } from "./programs/picture.js";
+import pictureSource from "./programs/picture.ts?raw";
+
+export interface Scenario<In extends Types = Types, Out extends Types = Types> {
+  readonly program: Program<In, Out>;
+  readonly source: string;
+  readonly story: string;
+  readonly controls: HTMLElement;
+  values(): Inputs<In>;
+  show(answer: Outputs<Out>): HTMLElement;
+}
+
+/** Checks a scenario against its program's types, and then forgets them. */
+const define = <In extends Types, Out extends Types>(scenario: Scenario<In, Out>): Scenario => scenario;
+
+interface Field {
+  readonly label: HTMLElement;
+  readonly read: () => number;
+}
+
+/** The limits only mark the control. It is the package that refuses a value, and its words that are shown. */
+function numberField(name: string, value: number, max: number): Field {
+  const input = element("input", { type: "number", inputMode: "numeric", min: "0", max: `${max}`, required: true });
+  input.valueAsNumber = value;
+  input.oninput = () => (input.ariaInvalid = String(!input.validity.valid));
+  return { label: element("label", {}, name, input), read: () => input.valueAsNumber };
+}
+
+function slider(name: string, value: number): Field {
+  const input = element("input", { type: "range", min: "0", max: "255", value: `${value}` });
+  const shown = element("b", { ariaHidden: "true" }, input.value);
+  input.oninput = () => (shown.textContent = input.value);
+  return { label: element("label", {}, element("span", {}, name, " ", shown), input), read: () => input.valueAsNumber };
+}
+
+const group = (className: string, fields: readonly Field[]): HTMLElement =>
+  element("div", { className }, ...fields.map(({ label }) => label));
+
+function creditScenario(): Scenario {
+  const income = numberField("Yearly income", 52_000, 0xffff_ffff);
+  const debt = numberField("Debt", 9_000, 0xffff_ffff);
+  const years = numberField("Years of credit", 11, 255);
+  const missed = numberField("Missed payments", 1, 255);
+  return define({
+    program: credit,
+    source: creditSource,
+    story: "A lender scores your finances without learning them, or the score.",
+    controls: group("fields", [income, debt, years, missed]),
+    values: () => ({ income: income.read(), debt: debt.read(), years: years.read(), missed: missed.read() }),
+    show: ({ score, approved }) =>
+      facts("tiles", { "Score of 850": `${score}`, Loan: approved ? "Approved" : "Declined" }),
+  });
+}
+
+function healthScenario(): Scenario {
+  const week = { Mon: 64, Tue: 71, Wed: 88, Thu: 67, Fri: 93, Sat: 59, Sun: 62 };
+  const days = Object.entries(week).map(([day, rate]) => numberField(day, rate, 255));
+  return define({
+    program: health,
+    source: healthSource,
+    story: "A clinic sums up a week of your resting heart rate, and sees no reading.",
+    controls: group("fields week", days),
+    values: () => ({ rates: days.map(({ read }) => read()) }),
+    show: ({ total, lowest, highest, highDays }) =>
+      facts("tiles", {
+        Mean: (total / days.length).toFixed(1),
+        Lowest: `${lowest}`,
+        Highest: `${highest}`,
+        "Days over 80": `${highDays}`,
+      }),
+  });
+}
+
+/** A faint heart on a slope of light. */
+function firstPicture(): number[] {
+  const rows = [0x00, 0x66, 0xff, 0xff, 0x7e, 0x3c, 0x18, 0x00];
+  return rows.flatMap((row, y) => Array.from({ length: SIDE }, (_, x) => 30 + 7 * x + 6 * y + 105 * ((row >> x) & 1)));
+}
+
+function pictureScenario(): Scenario {
+  const pixels = firstPicture();
+  const threshold = slider("Threshold", 128);
+  const brush = slider("Brush", 230);
+  // The brush is no input of the program, so moving it outdates nothing.
+  brush.label.oninput = (event) => {
+    event.stopPropagation();
+  };
+  const canvas = paintablePicture(pixels, brush.read);
+  return define({
+    program: picture,
+    source: pictureSource,
+    story: "A service filters a picture that it cannot see. Paint on it, or use the arrow keys and Space.",
+    controls: element("div", { className: "beside" }, canvas, group("sliders", [threshold, brush])),
+    values: () => ({ threshold: threshold.read(), pixels: [...pixels] }),
+    show: ({ bright }) => {
+      const levels = bright.map((lit) => (lit ? 255 : 0));
+      const tally = `${bright.filter(Boolean).length} of ${bright.length}`;
+      const filtered = stillPicture(levels, "The filtered picture");
+      return element("div", { className: "beside" }, filtered, facts("tiles", { "Bright pixels": tally }));
+    },
+  });
+}
+
+export const scenarios: Readonly<Record<string, Scenario>> = {
+  credit: creditScenario(),
+  health: healthScenario(),
+  picture: pictureScenario(),
+};
