@@ -1,6 +1,6 @@
 // fheather's side of each comparison: the release binary, and the npm package as built.
 import { execFile } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -81,8 +81,6 @@ export async function uploadOverhead() {
 
 /** The package's JavaScript, which holds the WebAssembly, less `fheather/local`, gzipped as one bundle. */
 export function clientBytes() {
-  const dist = join(root, "dist");
-  const isClient = (name) => name.endsWith(".js") && !/^(generated[\\/])?local/.test(name);
-  const scripts = readdirSync(dist, { recursive: true }).filter(isClient);
-  return gzipSync(Buffer.concat(scripts.sort().map((name) => readFileSync(join(dist, name)))), { level: 9 }).length;
+  const scripts = ["index.js", "shared.js"].map((name) => readFileSync(join(root, "dist", name)));
+  return gzipSync(Buffer.concat(scripts)).length;
 }

@@ -32,8 +32,8 @@ export function startCratePeer() {
   };
 }
 
-/** Loads the npm package. Each call of the result makes a client key, and returns the work to time: its server key. */
-export async function npmPeerKeygen() {
+/** Installs the npm package, and gives its folder. */
+export function npmPeerFolder() {
   const prefix = join(cache, `npm-tfhe-${NPM_PEER_VERSION}`);
   const folder = join(prefix, "node_modules", "tfhe");
   if (!existsSync(join(folder, "tfhe_bg.wasm"))) {
@@ -41,6 +41,12 @@ export async function npmPeerKeygen() {
     const options = ["--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund"];
     execFileSync("npm", ["install", ...options, `tfhe@${NPM_PEER_VERSION}`], { cwd: prefix, stdio: ["ignore", 2, 2] });
   }
+  return folder;
+}
+
+/** Loads the npm package. Each call of the result makes a client key, and returns the work to time: its server key. */
+export async function npmPeerKeygen() {
+  const folder = npmPeerFolder();
   // The package is built for browsers, and listens on `self` when imported.
   Object.assign(globalThis, { self: new EventTarget() });
   const tfhe = await import(pathToFileURL(join(folder, "tfhe.js")).href);

@@ -3,6 +3,7 @@
 //   node benches/run.mjs [NAME...]      after `make build`
 import { cpus } from "node:os";
 
+import { chromiumRows } from "./browser.mjs";
 import { clientBytes, keygenInNode, nativeRound, processorSeconds, uploadOverhead } from "./ours.mjs";
 import { npmPeerKeygen } from "./peers.mjs";
 import { bestOf, seen, SPEED_ROWS, stopPeer } from "./speeds.mjs";
@@ -40,6 +41,7 @@ const ROWS = {
       met: theirs / ours >= 10 && bytes <= 35e6,
     };
   },
+  chromium: chromiumRows,
   async "circuit-key"() {
     let bytes = 0;
     const [best] = await bestOf(KEYGEN_ROUNDS, async () => {

@@ -38,6 +38,8 @@ export function viewBytes(value: unknown, what: string, field?: string): Uint8Ar
 const OPTIONS = {
   mode: ["a string", (value) => typeof value === "string"],
   parts: ["an array of strings", (value) => isList(value) && [...value].every((part) => typeof part === "string")],
+  create: ["a boolean", (value) => typeof value === "boolean"],
+  secret: ["bytes", (value) => typeof value === "object" && value !== null],
   signal: ["an AbortSignal", (value) => typeof (value as Partial<AbortSignal> | null)?.aborted === "boolean"],
   onProgress: ["a function", (value) => typeof value === "function"],
   fetch: ["a function", (value) => typeof value === "function"],

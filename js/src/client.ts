@@ -1,10 +1,11 @@
 import { checkOptions, viewBytes, type Bytes } from "./arguments.js";
 import type { Closers, LocalServer } from "./backend.js";
 import { connect } from "./connect.js";
-import { FheatherError } from "./error.js";
+import { FheatherError, quote } from "./error.js";
 import { Secret } from "./generated/client.js";
-import type { ConnectOptions } from "./http.js";
+import type { ConnectOptions } from "./http-transport.js";
 import { keyStream, type ServerKeyOptions } from "./key-stream.js";
+import { deleteSecret, loadSecret, saveSecret } from "./key-vault.js";
 import { Server } from "./server.js";
 import type { Inputs, Outputs, Types } from "./types.js";
 import { lendValues, readValues } from "./wasm-values.js";
@@ -36,6 +37,23 @@ export type Mode = "lwr" | "seeded" | "aes";
 export interface EncryptOptions {
   /** By default, `lwr`. */
   readonly mode?: Mode | undefined;
+}
+
+/**
+ * The options of `Client.open`.
+ *
+ * @example
+ * ```ts
+ * import type { OpenOptions } from "fheather";
+ *
+ * const forReturningVisitors: OpenOptions = { create: false };
+ * ```
+ */
+export interface OpenOptions {
+  /** If false, a key that is not there fails with `not-found`, and none is made in its place. */
+  readonly create?: boolean | undefined;
+  /** Restores the bytes of `client.export()`. It never replaces another key: that fails with `wrong-key`. */
+  readonly secret?: Bytes | undefined;
 }
 
 /**
@@ -95,6 +113,62 @@ export class Client {
    */
   static async import(secret: Bytes): Promise<Client> {
     return new Client(await readFile(secret, "the secret key", (bytes) => Secret.fromBytes(bytes)));
+  }
+
+  /**
+   * Opens the key that this browser keeps under `name`, and makes it at the first visit. Every tab gets the same one.
+   * Browsers may clear their storage, so offer `client.export()` as a backup.
+   *
+   * @example
+   * ```ts
+   * import { Client } from "fheather";
+   *
+   * const signIn = (user: string) => Client.open(user);
+   * const restore = (user: string, backup: Uint8Array) => Client.open(user, { secret: backup });
+   * ```
+   */
+  static async open(name: string, options: OpenOptions = {}): Promise<Client> {
+    checkOptions(options, ["create", "secret"]);
+    let own = options.secret && (await Client.import(options.secret));
+    let stored: Uint8Array | undefined | null;
+    try {
+      stored = await loadSecret(name);
+      if (!stored && (own || (stored === undefined && options.create !== false))) {
+        own ??= await Client.create();
+        await saveSecret(name, await own.export(), stored === null);
+        // Another tab may have been first.
+        stored = await loadSecret(name);
+      }
+      const key = `the key ${quote(name)}`;
+      if (!stored) {
+        const [code, state] = stored === null ? (["corrupt", "damaged"] as const) : (["not-found", "not"] as const);
+        throw new FheatherError(code, `${key} is ${state} in this browser; restore a backup with the option secret`);
+      }
+      const client = await Client.import(stored);
+      if (options.secret && client.keyId !== own?.keyId) {
+        client.close();
+        const message = `${key} is ${client.keyId}, not the backup's ${String(own?.keyId)}; Client.delete it first`;
+        throw new FheatherError("wrong-key", message);
+      }
+      return client;
+    } finally {
+      stored?.fill(0);
+      own?.close();
+    }
+  }
+
+  /**
+   * Removes a key from this browser, if it is there. Without a backup, all that is under it is then lost.
+   *
+   * @example
+   * ```ts
+   * import { Client } from "fheather";
+   *
+   * const forgetThisDevice = (user: string) => Client.delete(user);
+   * ```
+   */
+  static delete(name: string): Promise<void> {
+    return deleteSecret(name);
   }
 
   /**

@@ -3,8 +3,6 @@ import { isList, isRecord } from "./arguments.js";
 import type { Backend, PartSource, Request } from "./backend.js";
 import type { Reply, Transport } from "./http-transport.js";
 
-export type { ConnectOptions } from "./http-transport.js";
-
 /**
  * A key part goes up in pieces of at most this size: browsers stream a request's body only over HTTP/2, and a piece
  * that is lost costs little to send again. It is also the largest body that nginx admits by default.

@@ -1,11 +1,11 @@
 export { aesUpload, type AesData } from "./aes.js";
 export type { LocalServer } from "./backend.js";
-export { Client, type EncryptOptions, type Mode } from "./client.js";
+export { Client, type EncryptOptions, type Mode, type OpenOptions } from "./client.js";
 export type { Encrypted, EncryptedBool, EncryptedInteger } from "./encrypted.js";
 export { FheatherError, type ErrorCode } from "./error.js";
 export { toFixedPoint } from "./fixed-point.js";
 export { at, constant, dot, sort, sum } from "./functions.js";
-export type { ConnectOptions } from "./http.js";
+export type { ConnectOptions } from "./http-transport.js";
 export { inspect, type FileSummary } from "./inspect.js";
 export type { KeyPart, Progress, ServerKeyOptions } from "./key-stream.js";
 export { program, Program } from "./program.js";

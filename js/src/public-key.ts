@@ -3,7 +3,7 @@ import type { LocalServer } from "./backend.js";
 import { connect } from "./connect.js";
 import { FheatherError } from "./error.js";
 import { Public } from "./generated/client.js";
-import type { ConnectOptions } from "./http.js";
+import type { ConnectOptions } from "./http-transport.js";
 import { PublicServer } from "./server.js";
 import type { Inputs, Types } from "./types.js";
 import { lendValues } from "./wasm-values.js";

@@ -37,6 +37,12 @@ await server.evaluate(p, [await client.encrypt(p.inputs, values)]);
 await server.run(Program.fromJSON(p.toJSON()), values);
 // @ts-expect-error: a field is missing
 await server.run(p, { x: 1 });
+// @ts-expect-error: there is no such output
+void result.absent;
+// @ts-expect-error: an array is not a scalar
+await server.run(p, { ...values, x: [1] });
+// @ts-expect-error: the field is misspelt
+await server.run(p, { ...values, flags: true });
 // @ts-expect-error: a bool is not a number
 await server.run(p, { ...values, flag: 1 });
 // @ts-expect-error: the field is unknown
