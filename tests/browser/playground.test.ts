@@ -63,8 +63,8 @@ test("a credit score on the server, with the bytes that really travel", async ()
   await type("Years of credit", years);
   await type("Missed payments", missed);
   let sent;
-  await page.route("**/v1/evaluate*", (route) => {
-    sent = route.request().postDataBuffer();
+  await page.route("**/v1/jobs/*", (route) => {
+    sent ??= route.request().postDataBuffer();
     return route.continue();
   });
   expect(await run()).toMatch(/^Done in/);
@@ -75,7 +75,7 @@ test("a credit score on the server, with the bytes that really travel", async ()
   expect(sent.includes(upload)).toBe(true);
   expect(bytesOf(await texts("#result .hex")).length).toBeGreaterThan(3000);
   expect((await texts("#modes .figure"))[0]).toBe(`${upload.length} bytes`);
-  for (const step of ["encrypt", "keys", "evaluate", "decrypt"]) {
+  for (const step of ["encrypt", "keys", "upload", "evaluate", "decrypt"]) {
     expect((await texts(`[data-step=${step}] .figure`))[0]).toMatch(/^[\d.]+ m?s$/);
   }
   expect(origins()).toEqual(new Set([new URL(site.url).origin, server.url]));

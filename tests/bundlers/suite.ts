@@ -26,11 +26,19 @@ const job = (url) => `
   }
 
   async function inPage() {
+    // The package falls back to the page's thread in silence, which would hide a worker that the bundler broke.
+    const workerEvents = new Set();
+    globalThis.Worker = class extends Worker {
+      constructor(...args) {
+        super(...args);
+        for (const type of ["message", "error"]) this.addEventListener(type, () => workerEvents.add(type));
+      }
+    };
     const { localServer } = await import("fheather/local");
     const local = await (await Client.create()).connect(localServer());
     const add = program({ a: "i8", b: "i8" }, ({ a, b }) => ({ sum: a.add(b) }));
     const { sum } = await local.run(add, ${JSON.stringify(TERMS)});
-    return { ...(await onServer()), sum, crossOriginIsolated };
+    return { ...(await onServer()), sum, workerEvents: [...workerEvents], crossOriginIsolated };
   }
 
   export async function showInTitle() {
@@ -38,7 +46,7 @@ const job = (url) => `
   }`;
 
 const ON_SERVER = { loans: APPLICANTS.map(({ income, debt }) => debt * 3 < income), wide: `${WIDE}` };
-const IN_PAGE = { ...ON_SERVER, sum: TERMS.a + TERMS.b, crossOriginIsolated: false };
+const IN_PAGE = { ...ON_SERVER, sum: TERMS.a + TERMS.b, workerEvents: ["message"], crossOriginIsolated: false };
 
 const WARNING = /warn|⚠|\(!\)/i;
 
