@@ -76,7 +76,9 @@ test("a key that is lost or damaged is noticed and restored, and never replaced 
   expect(await open("{ secret: secret.slice(1) }")).toBe("corrupt");
   expect([await open("{ secret, create: false }"), await open("{}")]).toEqual([keyId, keyId]);
 
-  await run(withStore(`await done(store().put({ ...(await done(store().get("ann"))), box: new ArrayBuffer(99) }, "ann"))`));
+  const damage = `const sealed = await done(store().get("ann"));
+    return done(store().put({ ...sealed, box: new ArrayBuffer(99) }, "ann"));`;
+  expect(await run(withStore(damage))).toBe("ann");
   expect([await open("{}"), await open("{ secret }"), await open("{}")]).toEqual(["corrupt", keyId, keyId]);
   expect(await run("return Client.open()")).toBe("invalid-value");
   expect(await run(`delete globalThis.indexedDB; return Client.open("ann")`)).toBe("unsupported-runtime");
