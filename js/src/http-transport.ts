@@ -40,7 +40,7 @@ const SILENCE = 60_000;
 export interface Call {
   readonly method: "GET" | "PUT" | "POST" | "DELETE";
   readonly path: string;
-  readonly body?: Uint8Array<ArrayBuffer> | FormData;
+  readonly body?: Blob | FormData;
   readonly signal?: AbortSignal | undefined;
   /** Gives up sooner than `retryMs`. */
   readonly hurry?: boolean;
@@ -63,7 +63,7 @@ function membersOf(body: Uint8Array): Reply["members"] {
 }
 
 function sizeOf(body: Call["body"]): number {
-  if (!(body instanceof FormData)) return body?.length ?? 0;
+  if (!(body instanceof FormData)) return body?.size ?? 0;
   let size = 0;
   body.forEach((entry) => (size += typeof entry === "string" ? entry.length : entry.size));
   return size;

@@ -71,11 +71,12 @@ export class HttpApi implements Backend {
     try {
       let [next, offset] = [await source.next(), 0];
       while (!next.done) {
-        const body = next.value;
+        // With its inspector attached, Chromium copies any other body out as text, many times slower.
+        const body = new Blob([next.value]);
         const sending = this.#transport.send({ method: "PUT", path: `${path}&offset=${offset}`, body, signal });
         let reply: Reply;
         [reply, next] = await Promise.all([sending, source.next()]);
-        if (reply.status !== 409) onSent((offset += body.length));
+        if (reply.status !== 409) onSent((offset += body.size));
         if (reply.status !== 202) return reply;
       }
       return undefined;
