@@ -64,7 +64,7 @@ export class Timeline {
       });
       const spent = times.reduce((sum, [start, end]) => sum + end - start, 0);
       const bars = times.map(([start, end]) => bar(start / now, end / now));
-      const absent = state === "finished" && this.#of("keys").length === 0 ? "not needed" : "–";
+      const absent = state === "finished" ? "not needed" : "–";
       const row = chartRow(label, noteOf(spans), bars, spans.length > 0 ? duration(spent) : absent);
       row.dataset.step = step;
       return row;
