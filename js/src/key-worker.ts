@@ -5,6 +5,7 @@ import { caller } from "./wasm-module.js";
 import { serve } from "./worker-serve.js";
 
 const call = caller((thrown) => thrown instanceof Failure);
+let memory: WebAssembly.Memory | undefined;
 
 /** @internal */
 export class KeyMaker {
@@ -23,11 +24,13 @@ export class KeyMaker {
     return call(() => (this.#chunks ? keySlice(this.#chunks) : []));
   }
 
+  /** Clears the whole memory, since a moved value leaves a copy on the stack. No call may follow. */
   wipe(): void {
     this.#chunks?.free();
     this.#secret?.free();
     this.#chunks = this.#secret = undefined;
+    if (memory) new Uint8Array(memory.buffer).fill(0);
   }
 }
 
-serve(instantiate, new KeyMaker());
+serve(async (module) => (memory = await instantiate(module)), new KeyMaker());

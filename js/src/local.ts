@@ -22,8 +22,15 @@ function unlessAborted<T>(signal: AbortSignal | undefined, work: () => Promise<T
   });
 }
 
+type Reference = Pick<WeakRef<LocalHost>, "deref">;
+
+/** workerd has no WeakRef under an older compatibility date. */
+function weakly(host: LocalHost): Reference {
+  return typeof WeakRef === "undefined" ? { deref: () => host } : new WeakRef(host);
+}
+
 /** Frees the key when its client closes. The client holds the host weakly, so it keeps no server alive. */
-function watch(host: WeakRef<LocalHost>, keyId: string, closers?: Closers): { closed: boolean } {
+function watch(host: Reference, keyId: string, closers?: Closers): { closed: boolean } {
   const client = { closed: false };
   if (closers !== undefined) host.deref()?.countOwner(keyId, 1);
   closers?.add(() => {
@@ -43,7 +50,7 @@ class Connection implements Backend {
   constructor(host: LocalHost, keyId: string, closers?: Closers) {
     this.#host = host;
     this.#keyId = keyId;
-    this.#client = watch(new WeakRef(host), keyId, closers);
+    this.#client = watch(weakly(host), keyId, closers);
   }
 
   async keyParts(keyId: string, signal?: AbortSignal): Promise<string[]> {

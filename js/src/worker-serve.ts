@@ -13,7 +13,7 @@ function fail(error: unknown): void {
 }
 
 /** Answers the page with the methods of `service`, which must be synchronous. */
-export function serve(instantiate: (module: WebAssembly.Module) => Promise<void>, service: object): void {
+export function serve(instantiate: (module: WebAssembly.Module) => Promise<unknown>, service: object): void {
   onmessageerror = fail;
   onmessage = ({ data }: MessageEvent<WorkerRequest>) => {
     if (!Array.isArray(data)) {

@@ -28,13 +28,20 @@ test("it has no runtime dependency", () => {
   expect(Object.keys(manifest).filter((key) => /dependencies/i.test(key))).toEqual(["devDependencies"]);
 });
 
-test("importing it needs no global of any runtime, and adds none", async () => {
+test.each([
+  ["import", "await import"],
+  ["require", "require"],
+  ["a bundler", "await importDefault"],
+])("loading it by %s needs no global of any runtime, adds none, and starts nothing", async (_, load) => {
   const output = await evaluate(`
+    import { createRequire } from "node:module";
+    const require = createRequire(import.meta.url);
+    const importDefault = (name) => import(\`./node_modules/fheather/dist/\${name.split("/")[1] ?? "index"}.js\`);
     const { stdout } = process;
-    const absent = ["window", "self", "global", "Buffer", "WebAssembly", "crypto", "fetch"];
+    const absent = ["window", "self", "global", "Buffer", "WebAssembly", "crypto", "fetch", "atob", "setTimeout"];
     for (const name of absent) delete globalThis[name];
     const before = Reflect.ownKeys(globalThis).length;
-    const names = Object.keys({ ...(await import("fheather")), ...(await import("fheather/local")) });
+    const names = [...Object.keys(${load}("fheather")).sort(), ...Object.keys(${load}("fheather/local"))];
     stdout.write(names + " " + (Reflect.ownKeys(globalThis).length - before));`);
   const functions = "aesUpload,at,constant,dot,inspect,program,sort,sum,toFixedPoint,localServer";
   expect(output).toBe(`Client,FheatherError,Program,PublicKey,${functions} 0`);
@@ -45,10 +52,41 @@ test.each(["DecompressionStream", "crypto"])("a runtime without %s gets an error
     import { Client } from "fheather";
     const original = globalThis.${name};
     delete globalThis.${name};
-    console.log(await Client.create().catch((error) => error.code));
+    console.log(await Client.create().catch((error) => error.code + " " + error.message));
     globalThis.${name} = original;
     console.log((await Client.create()).keyId.length);`);
-  expect(output).toBe("unsupported-runtime\n32\n");
+  expect(output).toMatch(new RegExp(`^unsupported-runtime .*${name}.*\\n32\\n$`));
+});
+
+test("a runtime without WebAssembly, or without its SIMD, is told so by both entries", async () => {
+  const attempt = (setUp) => `
+    import { Client } from "fheather";
+    import { localServer } from "fheather/local";
+    const original = WebAssembly;
+    const cripple = () => { ${setUp} };
+    const show = ({ code, message }) => console.log(code, message);
+    cripple();
+    await Client.create().catch(show);
+    globalThis.WebAssembly = original;
+    const client = await Client.create();
+    cripple();
+    await client.connect(localServer()).catch(show);`;
+  const twice = (cause) => new RegExp(`^(unsupported-runtime this runtime has no ${cause}; .*\\n){2}$`);
+  expect(await evaluate(attempt("delete globalThis.WebAssembly"))).toMatch(twice("WebAssembly"));
+  // No current engine can turn SIMD off, so this one refuses each module that holds the vector type.
+  const withoutSimd = `globalThis.WebAssembly = {
+    validate: (bytes) => original.validate(bytes) && !bytes.includes(0x7b),
+    compile: async () => { throw new original.CompileError("invalid value type"); },
+  }`;
+  expect(await evaluate(attempt(withoutSimd))).toMatch(twice("WebAssembly SIMD"));
+});
+
+test("no build applies ** to a bigint, on which a transpiler's Math.pow would throw", () => {
+  const scripts = readdirSync(join(ROOT, "dist"), { recursive: true }).filter((name) => /\.[cm]?js$/.test(name));
+  expect(scripts).toContain("node/index.cjs");
+  // The minifier writes some constants as powers of plain numbers.
+  const textOf = (name) => readFileSync(join(ROOT, "dist", name), "utf8").replace(/\b\d+\*\*\d+\b/g, "");
+  expect(scripts.filter((name) => textOf(name).includes("**"))).toEqual([]);
 });
 
 test("a bundle for an older target works away from node_modules, and keeps u64 exact", async () => {

@@ -70,7 +70,8 @@ async function buildScripts({ dir, extension, format, ...options }) {
       entryFileNames: `[name].${extension}`,
       chunkFileNames: `shared.${extension}`,
       comments: { annotation: true, jsdoc: false },
-      minify: { compress: { target: "es2022", keepNames }, mangle: { keepNames } },
+      // Node.js prints the whole line of an uncaught error, so its build keeps short lines.
+      minify: format !== "cjs" && { compress: { target: "es2022", keepNames }, mangle: { keepNames } },
     },
   });
   return output.filter(({ isEntry }) => isEntry);

@@ -49,13 +49,13 @@ async function bind(module, name) {
     `${base}.js`,
     "async function __wbg_load",
     `export default async function instantiate(module) {
-      __wbg_finalize_init(await WebAssembly.instantiate(module, __wbg_get_imports()), module);
+      return __wbg_finalize_init(await WebAssembly.instantiate(module, __wbg_get_imports()), module).memory;
     }\n`,
   );
   replaceTail(
     `${base}.d.ts`,
     "export type InitInput",
-    "export default function instantiate(module: WebAssembly.Module): Promise<void>;\n",
+    "export default function instantiate(module: WebAssembly.Module): Promise<WebAssembly.Memory>;\n",
   );
   rmSync(`${base}_bg.wasm.d.ts`);
   renameSync(`${base}_bg.wasm`, `${base}.wasm`);

@@ -66,7 +66,8 @@ impl Secret {
     pub fn random() -> Result<Self> {
         let mut secret = Self(Zeroizing::new([0; SEED_BYTES]));
         getrandom::fill(secret.0.as_mut()).map_err(|_| {
-            error!(UnsupportedRuntime, "the system's secure random generator failed; use a runtime that has one")
+            let name = if cfg!(target_family = "wasm") { " (crypto.getRandomValues)" } else { "" };
+            error!(UnsupportedRuntime, "the system's secure random generator{name} failed; use a runtime that has one")
         })?;
         Ok(secret)
     }

@@ -1,0 +1,53 @@
+// The size of the client's WebAssembly memory, which never shrinks: after a piece of work, it is that work's peak.
+import { afterAll, expect, test } from "vitest";
+import { Consumer } from "../../tests/support/consumer";
+
+const MIB = 1 << 20;
+const project = new Consumer().link();
+afterAll(() => project.remove());
+
+/** Runs `code` in a new process, with a `client` and a `measure()`, and gives the sizes that it measured. */
+async function sizesAfter(code) {
+  project.write(
+    "measure.js",
+    `import assert from "node:assert";
+     import { Client } from "fheather";
+     const { instantiate } = WebAssembly;
+     let instance;
+     WebAssembly.instantiate = async (...args) => (instance = await instantiate(...args));
+     const client = await Client.create();
+     const sizes = [];
+     const measure = () => sizes.push(instance.exports.memory.buffer.byteLength);
+     ${code}
+     console.log(JSON.stringify(sizes));`,
+  );
+  return JSON.parse(await project.run(process.execPath, "measure.js"));
+}
+
+test("the whole server key streams within 32 MB, and more keys take no more", async () => {
+  const [first, , third] = await sizesAfter(`
+    for (let round = 0; round < 3; round++) {
+      let bytes = 0;
+      for await (const chunk of client.serverKey()) bytes += chunk.length;
+      assert(bytes > 64e6);
+      measure();
+    }`);
+  expect(first).toBeLessThanOrEqual(32e6);
+  expect(third - first).toBeLessThan(MIB / 2);
+});
+
+test("LWR encryption holds the plaintext twice and the upload once, however large and however often", async () => {
+  const [idle, one, again, two] = await sizesAfter(`
+    measure();
+    let data, upload;
+    for (const length of [${MIB}, ${MIB}, ${2 * MIB}]) {
+      data = Uint8Array.from({ length }, (_, at) => at % 251);
+      upload = await client.encrypt({ data: "u8[" + length + "]" }, { data });
+      measure();
+    }
+    assert.deepEqual((await client.decrypt(upload)).data, Array.from(data));`);
+  const slack = MIB / 4;
+  expect(one - idle).toBeLessThan(3 * MIB + slack);
+  expect(again - one).toBeLessThan(slack);
+  expect(two - idle).toBeLessThan(3 * 2 * MIB + slack);
+});
