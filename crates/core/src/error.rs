@@ -91,7 +91,11 @@ impl FromStr for Code {
 
 /// A refusal: a code, a message that names the cause and the remedy, and the field at fault if there is one.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
+pub struct Error(Box<Refusal>);
+
+/// Boxed, so that passing an error up moves one word.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Refusal {
     code: Code,
     message: String,
     field: Option<String>,
@@ -100,29 +104,37 @@ pub struct Error {
 impl Error {
     /// An error with no field at fault.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), field: None }
+        Self(Box::new(Refusal { code, message: message.into(), field: None }))
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn formatted(code: Code, message: fmt::Arguments<'_>) -> Self {
+        Self::new(code, fmt::format(message))
     }
 
     /// Names the field at fault.
     #[must_use]
-    pub fn with_field(self, name: &str) -> Self {
-        Self { field: Some(name.to_owned()), ..self }
+    #[inline(never)]
+    pub fn with_field(mut self, name: &str) -> Self {
+        self.0.field = Some(name.to_owned());
+        self
     }
 
     /// The kind of failure.
     pub fn code(&self) -> Code {
-        self.code
+        self.0.code
     }
 
     /// The field at fault.
     pub fn field(&self) -> Option<&str> {
-        self.field.as_deref()
+        self.0.field.as_deref()
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.0.message)
     }
 }
 
@@ -131,7 +143,7 @@ impl std::error::Error for Error {}
 /// An [`Error`] from a code's name and a format string.
 macro_rules! error {
     ($code:ident, $($message:tt)+) => {
-        $crate::error::Error::new($crate::error::Code::$code, format!($($message)+))
+        $crate::error::Error::formatted($crate::error::Code::$code, format_args!($($message)+))
     };
 }
 pub(crate) use error;
