@@ -6,6 +6,7 @@ import { Secret } from "./generated/client.js";
 import type { ConnectOptions } from "./http-transport.js";
 import { keyStream, type ServerKeyOptions } from "./key-stream.js";
 import { deleteSecret, loadSecret, saveSecret } from "./key-vault.js";
+import { encryptInPieces } from "./lwr-upload.js";
 import { Server } from "./server.js";
 import type { Inputs, Outputs, Types } from "./types.js";
 import { lendValues, readValues } from "./wasm-values.js";
@@ -219,7 +220,9 @@ export class Client {
     options: EncryptOptions = {},
   ): Promise<Uint8Array<ArrayBuffer>> {
     checkOptions(options, ["mode"]);
-    return lendValues(types, values, (list) => this.#key().encrypt(list, options.mode));
+    const { mode = "lwr" } = options;
+    if (mode === "lwr") return encryptInPieces(() => this.#key(), types, values);
+    return lendValues(types, values, (list) => this.#key().encrypt(list, mode));
   }
 
   /**

@@ -1,5 +1,6 @@
 // All the state and logic of a local server. It runs in a worker or in the caller's thread, so its methods are
 // synchronous, and take and give only what a message can carry.
+import { concatenate } from "./concatenate.js";
 import { FheatherError } from "./error.js";
 import { Failure, Job, Prepared } from "./generated/local.js";
 import { caller } from "./wasm-module.js";
@@ -8,16 +9,6 @@ const call = caller((thrown) => thrown instanceof Failure);
 
 export function closedError(): FheatherError {
   return new FheatherError("aborted", "the client was closed, which freed its keys on the local server");
-}
-
-function concatenate(chunks: readonly Uint8Array[]): Uint8Array {
-  const whole = new Uint8Array(chunks.reduce((sum, { length }) => sum + length, 0));
-  let at = 0;
-  for (const chunk of chunks) {
-    whole.set(chunk, at);
-    at += chunk.length;
-  }
-  return whole;
 }
 
 /** The glue frees the keys of an engine that becomes unreachable. */

@@ -1,4 +1,5 @@
 // Compiles a module that is a string in the JavaScript: there is no file for a bundler to lose, and nothing to fetch.
+import { concatenate } from "./concatenate.js";
 import { FheatherError } from "./error.js";
 
 /** A module that holds nothing but the type of a function from a 128-bit vector. */
@@ -20,8 +21,11 @@ export async function compileEmbedded(gzipBase64: string): Promise<WebAssembly.M
     const text = atob(gzipBase64);
     const gzip = new Uint8Array(text.length);
     for (let at = 0; at < text.length; at++) gzip[at] = text.charCodeAt(at);
-    const inflated = new Blob([gzip]).stream().pipeThrough(new DecompressionStream("gzip"));
-    return await WebAssembly.compile(await new Response(inflated).arrayBuffer());
+    // Not through a Response, for which Node.js loads its whole HTTP client.
+    const reader = new Blob([gzip]).stream().pipeThrough(new DecompressionStream("gzip")).getReader();
+    const chunks = [];
+    for (let next = await reader.read(); !next.done; next = await reader.read()) chunks.push(next.value);
+    return await WebAssembly.compile(concatenate(chunks));
   } catch (cause) {
     throw new FheatherError("unsupported-runtime", `this runtime ${obstacle()}`, { cause });
   }

@@ -36,18 +36,17 @@ test("the whole server key streams within 32 MB, and more keys take no more", as
   expect(third - first).toBeLessThan(MIB / 2);
 });
 
-test("LWR encryption holds the plaintext twice and the upload once, however large and however often", async () => {
-  const [idle, one, again, two] = await sizesAfter(`
-    measure();
-    let data, upload;
-    for (const length of [${MIB}, ${MIB}, ${2 * MIB}]) {
+test("LWR encryption takes no more for a larger plaintext, and lets other tasks run", async () => {
+  const [small, large] = await sizesAfter(`
+    let data, upload, turns;
+    for (const length of [${MIB / 16}, ${MIB + 1}]) {
       data = Uint8Array.from({ length }, (_, at) => at % 251);
+      turns = 0;
+      setTimeout(() => turns++, 1);
       upload = await client.encrypt({ data: "u8[" + length + "]" }, { data });
       measure();
     }
+    assert(turns > 0);
     assert.deepEqual((await client.decrypt(upload)).data, Array.from(data));`);
-  const slack = MIB / 4;
-  expect(one - idle).toBeLessThan(3 * MIB + slack);
-  expect(again - one).toBeLessThan(slack);
-  expect(two - idle).toBeLessThan(3 * 2 * MIB + slack);
+  expect(large).toBe(small);
 });

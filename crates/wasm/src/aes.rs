@@ -9,7 +9,7 @@ use crate::boundary::{Bytes, Failure};
 /// Names and types, in the order of their bytes.
 #[wasm_bindgen]
 #[derive(Default)]
-pub struct Fields(Vec<Field>);
+pub struct Fields(pub(crate) Vec<Field>);
 
 #[wasm_bindgen]
 impl Fields {

@@ -1,9 +1,10 @@
 //! All that needs the secret key or the public key.
 
-use fheather_core::{Part, PublicKey, SecretKey, ServerKeyStream};
+use fheather_core::{Error, Part, PublicKey, SecretKey, ServerKeyStream};
 use wasm_bindgen::prelude::*;
 use zeroize::Zeroizing;
 
+use crate::aes::Fields;
 use crate::boundary::{Bytes, Failure};
 use crate::values::Values;
 
@@ -42,6 +43,12 @@ impl Secret {
         Ok(Bytes::copy_of(&self.0.encrypt(&values.0, mode)?))
     }
 
+    /// Starts an upload of these fields in the mode `lwr`, and leaves the list empty.
+    #[wasm_bindgen(js_name = encryptInPieces)]
+    pub fn encrypt_in_pieces(&self, fields: &mut Fields) -> Result<Pieces, Failure> {
+        Ok(Pieces(Box::new(self.0.encrypt_in_pieces(std::mem::take(&mut fields.0))?)))
+    }
+
     /// Encrypts an AES key.
     #[wasm_bindgen(js_name = wrapAesKey)]
     pub fn wrap_aes_key(&self, raw: Vec<u8>) -> Result<Bytes, Failure> {
@@ -69,6 +76,20 @@ impl Secret {
         };
         let stream = self.0.server_key(&parts)?;
         Ok(KeyChunks { total: stream.byte_len(), stream })
+    }
+}
+
+type Encrypt = dyn FnMut(&[u8]) -> Result<Vec<u8>, Error>;
+
+/// An upload in the making. It holds a secret, which is wiped when it is freed.
+#[wasm_bindgen]
+pub struct Pieces(Box<Encrypt>);
+
+#[wasm_bindgen]
+impl Pieces {
+    /// Takes the next bytes of the values, and gives the next of the upload.
+    pub fn push(&mut self, plain: Vec<u8>) -> Result<Bytes, Failure> {
+        Ok(Bytes::copy_of(&(self.0)(&Zeroizing::new(plain))?))
     }
 }
 

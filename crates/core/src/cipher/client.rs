@@ -27,7 +27,10 @@ impl SecretKey {
         let mut writer = Form::Upload(mode).writer(self.key_id(), fields)?;
         let (digits, out) = (values.iter().flat_map(Value::digits), writer.whole_payload());
         match mode {
-            Mode::Lwr => lwr::encrypt(&self.lwr_key(), fresh, digits, out),
+            Mode::Lwr => {
+                let mut append = lwr::encryptor(&self.lwr_key(), fresh, out);
+                digits.for_each(|digit| append(digit, out));
+            }
             Mode::Aes => unreachable!("AES works on bytes, not digits"),
             Mode::Seeded => seeded::encrypt(&mut self.ring_key(backend), fresh, digits, out),
             Mode::Public => PublicKey::new(backend, self, &fresh.derive("fheather 1 public key"))

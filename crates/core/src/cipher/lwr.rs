@@ -63,13 +63,16 @@ fn pad_digits(key: &LweSecret, nonce: &[u8; SEED_BYTES]) -> impl Iterator<Item =
     runs.flat_map(|pad| [pad & 3, pad >> 2 & 3, pad >> 4])
 }
 
-pub fn encrypt(key: &LweSecret, fresh: &Secret, digits: impl Iterator<Item = u8>, out: &mut Vec<u8>) {
+/// Writes a nonce, and gives a function that appends one digit. The last byte of `out` must stay until it is full.
+pub fn encryptor(key: &LweSecret, fresh: &Secret, out: &mut Vec<u8>) -> impl FnMut(u8, &mut Vec<u8>) + use<> {
     let nonce = fresh.publish("fheather 1 lwr nonce");
     out.extend(nonce);
-    for (index, (digit, pad)) in digits.zip(pad_digits(key, &nonce)).enumerate() {
-        let place = index % 4;
+    let (mut pads, mut place) = (pad_digits(key, &nonce), 0);
+    move |digit, out| {
+        let pad = pads.next().expect("the pads have no end");
         let earlier = if place == 0 { None } else { out.pop() };
         out.push(earlier.unwrap_or(0) | (digit ^ pad) << (2 * place));
+        place = (place + 1) % 4;
     }
 }
 

@@ -4,6 +4,7 @@ pub mod aes;
 mod ciphertext;
 mod client;
 pub mod lwr;
+mod pieces;
 pub mod public;
 pub mod result;
 pub mod seeded;

@@ -1,0 +1,92 @@
+//! Makes an LWR upload a piece at a time, so that no one has to hold it or its plaintext.
+
+use super::{Form, Mode, lwr};
+use crate::error::{Result, error};
+use crate::keys::SecretKey;
+use crate::math::sampling::Secret;
+use crate::types::{Field, check_fields};
+
+impl SecretKey {
+    /// Starts an upload of `fields` in the mode [`Mode::Lwr`].
+    ///
+    /// The function that it gives takes the values' bytes in order, cut anywhere, and gives the file's next bytes. The
+    /// piece that completes the values completes the file. After a refusal it takes nothing more.
+    pub fn encrypt_in_pieces(&self, fields: Vec<Field>) -> Result<impl FnMut(&[u8]) -> Result<Vec<u8>> + use<>> {
+        self.encrypt_in_pieces_with(fields, &Secret::random()?)
+    }
+
+    fn encrypt_in_pieces_with(
+        &self,
+        fields: Vec<Field>,
+        fresh: &Secret,
+    ) -> Result<impl FnMut(&[u8]) -> Result<Vec<u8>> + use<>> {
+        check_fields(&fields)?;
+        let mut writer = Form::Upload(Mode::Lwr).writer(self.key_id(), fields.clone())?;
+        let mut append = lwr::encryptor(&self.lwr_key(), fresh, writer.payload());
+        // The field that comes next, and how many of its bytes have come.
+        let (mut open, mut index, mut taken) = (Some(writer), 0, 0);
+        Ok(move |plain: &[u8]| {
+            let past_the_end = || error!(InvalidValue, "the upload has ended; give just the bytes of its fields");
+            let mut writer = open.take().ok_or_else(past_the_end)?;
+            for byte in plain {
+                let field = fields.get(index).ok_or_else(past_the_end)?;
+                if field.ty().is_bool() && *byte > 1 {
+                    return Err(field.blame(error!(InvalidValue, "the byte of a bool must be 0 or 1")));
+                }
+                for place in 0..field.ty().scalar().digit_count().min(4) {
+                    append(byte >> (2 * place) & 3, writer.payload());
+                }
+                taken += 1;
+                if taken == field.ty().byte_len() {
+                    (index, taken) = (index + 1, 0);
+                }
+            }
+            if index == fields.len() {
+                return Ok(writer.finish());
+            }
+            // The last byte may have room for more digits.
+            let last = writer.payload().pop();
+            let piece = writer.take();
+            open.insert(writer).payload().extend(last);
+            Ok(piece)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Code;
+    use crate::simd::Backend;
+    use crate::testing::{secret, secret_key};
+    use crate::types::Value;
+
+    fn fields() -> Vec<Field> {
+        let field = |(name, ty): (&str, &str)| Field::new(name, ty.parse().unwrap()).unwrap();
+        [("flags", "bool[3]"), ("number", "u32"), ("flag", "bool"), ("last", "i8[2]")].map(field).to_vec()
+    }
+
+    const PARTS: [&[u8]; 4] = [&[1, 0, 1], &[0xde, 0xad, 0xbe, 0xef], &[1], &[0x80, 0x7f]];
+
+    #[test]
+    fn the_file_is_the_same_wherever_the_values_are_cut() {
+        let key = secret_key();
+        let values: Vec<_> = fields().into_iter().zip(PARTS).map(|(f, b)| Value::from_bytes(f, b).unwrap()).collect();
+        let whole = key.encrypt_with(Backend::chosen().unwrap(), &values, Mode::Lwr, &secret(3)).unwrap();
+        assert_eq!(key.decrypt(&whole).unwrap(), values);
+        for len in 1..=10 {
+            let mut push = key.encrypt_in_pieces_with(fields(), &secret(3)).unwrap();
+            let mut file = push(&[]).unwrap();
+            file.extend(PARTS.concat().chunks(len).flat_map(|piece| push(piece).unwrap()));
+            assert_eq!(file, whole, "in pieces of {len}");
+            assert_eq!(push(&[]).unwrap_err().code(), Code::InvalidValue);
+        }
+    }
+
+    #[test]
+    fn too_many_bytes_and_a_bad_bool_are_refused() {
+        let start = || secret_key().encrypt_in_pieces(fields()).unwrap();
+        assert_eq!(start()(&[0; 11]).unwrap_err().code(), Code::InvalidValue);
+        assert_eq!(start()(&[0, 2]).unwrap_err().field(), Some("flags"));
+    }
+}
