@@ -1,12 +1,15 @@
 //! Reads requests' bodies within a budget of memory and of time.
 
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use axum::body::{Body, BodyDataStream, HttpBody};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use fheather_core::Code;
 use futures_util::StreamExt;
+use http_body::{Frame, SizeHint};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -49,23 +52,13 @@ impl Intake {
         too_large: impl Fn() -> Problem,
     ) -> Result<(Vec<u8>, Claim), Problem> {
         let stated = body.size_hint().lower();
+        if stated > limit as u64 {
+            return Err(too_large());
+        }
+        if stated > 1024 * self.kibibytes.available_permits() as u64 {
+            return Err(busy());
+        }
         let mut chunks = body.into_data_stream();
-        let outcome = if stated > limit as u64 {
-            Err(too_large())
-        } else if stated > 1024 * self.kibibytes.available_permits() as u64 {
-            Err(busy())
-        } else {
-            self.collect(&mut chunks, limit, too_large).await
-        };
-        outcome.inspect_err(|_| discard(chunks))
-    }
-
-    async fn collect(
-        &self,
-        chunks: &mut BodyDataStream,
-        limit: usize,
-        too_large: impl Fn() -> Problem,
-    ) -> Result<(Vec<u8>, Claim), Problem> {
         let (start, mut bytes, mut claim) = (Instant::now(), Vec::new(), self.claim(0)?);
         loop {
             let earned = start + Duration::from_secs(bytes.len() as u64 / LEAST_RATE);
@@ -86,9 +79,30 @@ impl Intake {
     }
 }
 
-/// Throws away a refused body. Closing on a client that is still sending would reset the connection and lose the answer.
-pub fn discard(mut chunks: BodyDataStream) {
-    tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = chunks.next().await {} }));
+/// A body whose unread rest is read and thrown away when it is dropped. Closing on a client that is still sending
+/// would reset the connection, and lose the refusal.
+pub struct Lingering(pub Body);
+
+impl HttpBody for Lingering {
+    type Data = Bytes;
+    type Error = axum::Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
+        Pin::new(&mut self.0).poll_frame(cx)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.0.size_hint()
+    }
+}
+
+impl Drop for Lingering {
+    fn drop(&mut self) {
+        if !self.0.is_end_stream() {
+            let mut chunks = std::mem::take(&mut self.0).into_data_stream();
+            tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = chunks.next().await {} }));
+        }
+    }
 }
 
 #[cfg(test)]

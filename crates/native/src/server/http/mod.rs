@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::{self, Next};
@@ -19,7 +20,7 @@ use axum::routing::{get, put};
 use fheather_core::Code;
 use tokio::sync::watch;
 
-use self::intake::Intake;
+use self::intake::{Intake, Lingering};
 use self::problem::Problem;
 use super::Phase;
 use super::jobs::Board;
@@ -64,7 +65,7 @@ async fn wrong_method(method: Method, uri: Uri) -> Problem {
 
 async fn log(request: Request, next: Next) -> Response {
     let (start, method, uri) = (Instant::now(), request.method().clone(), request.uri().clone());
-    let mut response = next.run(request).await;
+    let mut response = next.run(request.map(|body| Body::new(Lingering(body)))).await;
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     tracing::info!(%method, path = ?uri.path(), status = response.status().as_u16(), ms = start.elapsed().as_millis());
     response
