@@ -1,16 +1,12 @@
 // A user's project with the packed tarball installed, and the job that each runtime must do with it.
-import { readdirSync } from "node:fs";
 import { afterAll } from "vitest";
-import { Consumer, ROOT } from "../support/consumer";
+import { Consumer } from "../support/consumer";
 
 /** The project is removed when the file's tests have run. */
 export async function installedProject() {
   const project = new Consumer();
   afterAll(() => project.remove());
-  await project.run("npm", "pack", "--ignore-scripts", ROOT);
-  const tarball = readdirSync(project.folder).find((name) => name.endsWith(".tgz"));
-  await project.run("npm", "install", "--offline", "--no-audit", "--no-fund", "--no-update-notifier", `./${tarball}`);
-  return { project, tarball };
+  return project.install();
 }
 
 export const IMPORTS = `import { Client, program } from "fheather"; import { localServer } from "fheather/local";`;

@@ -1,11 +1,12 @@
 // The packed package in Node.js, by import and by require, and what the packaging linters say of it.
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { startServer } from "../../examples/start-server.mjs";
 import { ROOT } from "../support/consumer";
 import { ANSWERS, IMPORTS, installedProject, job, REQUIRES } from "./installed";
 
-const { project, tarball } = await installedProject();
+const project = await installedProject();
 const { url, stop } = await startServer();
 afterAll(stop);
 
@@ -53,6 +54,7 @@ test("a CommonJS file and an ES module agree on its types", async () => {
 });
 
 test("publint and Are the Types Wrong find no fault", async () => {
+  const tarball = readdirSync(project.folder).find((name) => name.endsWith(".tgz"));
   const tool = (name, ...args) => project.run(join(ROOT, "node_modules/.bin", name), ...args);
   expect(await tool("publint", "run", "--strict", tarball)).toContain("All good");
   expect(await tool("attw", "--no-definitely-typed", tarball)).toContain("No problems found");

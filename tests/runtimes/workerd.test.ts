@@ -8,7 +8,7 @@ import { ROOT } from "../support/consumer";
 import { checkExample, startWorkerd } from "./edge";
 import { installedProject } from "./installed";
 
-const { project } = await installedProject();
+const project = await installedProject();
 const { url, stop } = await startServer();
 afterAll(stop);
 

@@ -1,11 +1,10 @@
 // In Chromium: the heavy work is done in a worker, and in the page's own thread where no worker starts.
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished, test } from "vitest";
+import { launchChromium } from "../support/browsers";
 import { ROOT } from "../support/consumer";
 
 const SCRIPTS = {
@@ -23,10 +22,7 @@ const site = createServer(({ url }, response) => {
 await once(site, "listening");
 afterAll(() => site.close());
 
-const browser = await chromium.launch({
-  executablePath: execFileSync(join(ROOT, "scripts/find-chromium"), { encoding: "utf8" }).trim(),
-  args: ["--disable-gpu", "--disable-quic", "--js-flags=--expose-gc"],
-});
+const browser = await launchChromium();
 afterAll(() => browser.close());
 
 const STRICT = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'";
@@ -123,7 +119,7 @@ test("a stream stopped while its worker starts never hands over the secret", asy
 });
 
 test("a local server's worker survives a signal and a refusal, and ends once the server is unreachable", async () => {
-  const { run } = await open();
+  const { page, run } = await open();
   const outcomes = await run(`
     const server = await client.connect(localServer());
     const controller = new AbortController();
@@ -136,7 +132,8 @@ test("a local server's worker survives a signal and a refusal, and ends once the
       await multiply(server),
     ];`);
   expect(outcomes).toEqual(["true,aborted,", "true,invalid-value,b", { product: -63 }]);
-  await expect.poll(() => run("gc(); return seen.started - seen.ended"), { timeout: 60_000 }).toBe(0);
+  const running = () => page.requestGC().then(() => run("return seen.started - seen.ended"));
+  await expect.poll(running, { timeout: 60_000 }).toBe(0);
 });
 
 test("a local server whose worker dies fails the call, and does the next in a new one", async () => {
