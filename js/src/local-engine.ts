@@ -52,7 +52,7 @@ export class LocalEngine {
     const done = call(() => job.step(key));
     if (done !== undefined) return done;
     this.#jobs.delete(id);
-    return call(() => job.finish(key));
+    return call(() => job.finish());
   }
 
   dropJob(id: number): void {

@@ -71,8 +71,16 @@ export function encodeValue(field: Field, value: unknown, bytes: Uint8Array): vo
   let index = 0;
   const refuse = (problem: string): Error =>
     refuseField(field.name, field.length === undefined ? problem : `at index ${index} ${problem}`);
+  const [spare, unsigned] = [32 - SCALARS[field.scalar].bits, isUnsigned(field.scalar)];
   for (; index < elements.length; index++) {
-    let rest = checkScalar(field.scalar, elements[index], refuse);
+    const element = elements[index];
+    // A number that survives a shift out and back is in range. This is many times faster than a bigint.
+    const isSmall = typeof element === "number" && spare >= 0 && field.scalar !== "bool";
+    if (isSmall && (unsigned ? (element << spare) >>> spare : (element << spare) >> spare) === element) {
+      for (let byte = 0; byte < width; byte++) bytes[index * width + byte] = element >> (8 * byte);
+      continue;
+    }
+    let rest = checkScalar(field.scalar, element, refuse);
     for (let byte = 0; byte < width; byte++, rest >>= 8n) bytes[index * width + byte] = Number(rest & 0xffn);
   }
 }

@@ -1,7 +1,6 @@
 //! The evaluator, one batch at a time.
 
 use std::num::NonZeroUsize;
-use std::ops::ControlFlow;
 
 use fheather_core::{Ciphertext, Evaluation, Part, Program, ServerKey};
 use wasm_bindgen::prelude::*;
@@ -59,12 +58,13 @@ impl Job {
 
     /// Does one batch and gives the rotations done so far, or nothing once all are.
     pub fn step(&mut self, key: &Prepared) -> Result<Option<usize>, Failure> {
-        Ok(self.0.step(&key.0)?.continue_value())
+        self.0.advance(&key.0, NonZeroUsize::MIN, &[])?;
+        Ok(self.0.unfinished())
     }
 
     /// Frees the job, and gives its encrypted result.
-    pub fn finish(self, key: &Prepared) -> Result<Bytes, Failure> {
-        Ok(Bytes::copy_of(&self.0.run(&key.0, |_, _| ControlFlow::Continue(()))?))
+    pub fn finish(self) -> Result<Bytes, Failure> {
+        Ok(Bytes::copy_of(&self.0.result()?))
     }
 }
 

@@ -134,14 +134,6 @@ impl Evaluation {
         key.require(&self.cost.parts)
     }
 
-    /// Does one batch on this thread, for a caller that must not block for long. It gives the rotations done so far,
-    /// or breaks once all is done and [`Evaluation::run`] has only the result to hand over.
-    pub fn step(&mut self, key: &ServerKey) -> Result<ControlFlow<(), usize>> {
-        self.check(key)?;
-        self.machine.run(key, 1, &|_| ControlFlow::Break(()));
-        Ok(self.machine.unfinished().map_or(ControlFlow::Break(()), ControlFlow::Continue))
-    }
-
     /// Does one batch on this thread, for a caller that shares its threads out itself. `idle` threads, this one among
     /// them, split what is ready. A batch that is not full is filled from `others`, which must be under the same key.
     /// False if nothing was ready: the evaluation is finished, or waits for a batch on another thread.

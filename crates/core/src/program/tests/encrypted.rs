@@ -200,12 +200,14 @@ fn results_of_any_length_are_small_and_can_be_read_again() {
 fn steps_reach_the_same_result_as_one_run() {
     let (program, values) = adder();
     let upload = secret_key().encrypt(&values, Mode::Lwr).unwrap();
-    let (mut stepped, mut steps) = (evaluation(&program, &[&upload], 1).unwrap(), 0);
-    while stepped.step(server_key()).unwrap().is_continue() {
+    let (stepped, mut steps) = (evaluation(&program, &[&upload], 1).unwrap(), 0);
+    assert_eq!(stepped.result().unwrap_err().code(), Code::Aborted);
+    while stepped.advance(server_key(), NonZeroUsize::MIN, &[]).unwrap() {
         steps += 1;
     }
-    assert_eq!(steps, stepped.cost().depth);
-    assert_eq!(stepped.run(server_key(), |_, _| panic!("nothing is left")).unwrap(), run(&program, &[&upload], 1));
+    // One more packs the result.
+    assert_eq!(steps, stepped.cost().depth + 1);
+    assert_eq!(stepped.result().unwrap(), run(&program, &[&upload], 1));
 }
 
 fn adder() -> (Program, Vec<Value>) {
