@@ -1,10 +1,14 @@
 // The package in Chromium, beside npm `tfhe`. Each round has a fresh browser context, so nothing is cached.
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 import { chromium } from "playwright-core";
-import { preview } from "vite";
 
+import { startServer } from "../examples/start-server.mjs";
 import { npmPeerFolder } from "./peers.mjs";
 import { bestOf } from "./speeds.mjs";
 
@@ -55,20 +59,32 @@ const LONGEST_TASK = `const [{ Client, program }, { localServer }] = await Promi
   if (y !== 201 * 201) throw new Error("wrong product");
   return longest;`;
 
+/** Serves a folder's files as they are, and an empty page for any other path. */
+async function serve(folder) {
+  const types = { ".js": "text/javascript", ".wasm": "application/wasm" };
+  const site = createServer(async ({ url }, response) => {
+    const { pathname } = new URL(url, "http://localhost");
+    response.setHeader("content-type", types[extname(pathname)] ?? "text/html");
+    response.end(await readFile(join(folder, pathname)).catch(() => "<!doctype html>"));
+  });
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  return site;
+}
+
+/** As a first local run, but on a native server. */
+const overHttp = (url) => LONGEST_TASK.replace("localServer()", JSON.stringify(url));
+
 /** @returns {Promise<import("./run.mjs").Row[]>} */
 export async function chromiumRows() {
-  const serve = (outDir) => preview({ root, configFile: false, build: { outDir }, preview: { host: "127.0.0.1", port: 0 } });
-  const sites = { ours: await serve("dist"), theirs: await serve(npmPeerFolder()) };
+  const sites = { ours: await serve(`${root}dist`), theirs: await serve(npmPeerFolder()) };
+  const server = await startServer();
   const executablePath = execFileSync(`${root}scripts/find-chromium`, { encoding: "utf8" }).trim();
   const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 
   /** @type {(side: "ours" | "theirs", body: string) => () => Promise<number>} */
   const round = (side, body) => async () => {
     const page = await browser.newPage();
-    const address = `${sites[side].resolvedUrls.local[0]}blank`;
-    await page.route(address, (route) => route.fulfill({ contentType: "text/html", body: "<!doctype html>" }));
-    await page.goto(address);
-    await page.unrouteAll();
+    await page.goto(`http://127.0.0.1:${sites[side].address().port}/`);
     // A page that has just opened keeps both cores busy.
     await page.waitForTimeout(500);
     return page.evaluate(`(async () => { ${body} })()`).finally(() => page.close());
@@ -85,7 +101,8 @@ export async function chromiumRows() {
       await compare("in Chromium, from import to the first ciphertext", 5, 7, FIRST_CIPHERTEXT),
       await compare("in Chromium, the server key, through a worker", 15, 3, SERVER_KEY),
     ];
-    const [[mebibyte], [longest]] = [await bestOf(2, round("ours", MEBIBYTE)), await bestOf(3, round("ours", LONGEST_TASK))];
+    const [mebibyte] = await bestOf(2, round("ours", MEBIBYTE));
+    const [local, remote] = await bestOf(3, round("ours", LONGEST_TASK), round("ours", overHttp(server.url)));
     return [
       ...rows,
       {
@@ -95,13 +112,13 @@ export async function chromiumRows() {
         met: true,
       },
       {
-        figure: "in Chromium, the longest wait for the main thread during a first local run",
+        figure: "in Chromium, the longest wait for the main thread during a first run",
         reach: "50 ms",
-        measured: `${longest.toFixed(0)} ms`,
-        met: longest <= 50,
+        measured: `${local.toFixed(0)} ms locally, ${remote.toFixed(0)} ms on a server`,
+        met: Math.max(local, remote) <= 50,
       },
     ];
   } finally {
-    await Promise.all([browser.close(), sites.ours.close(), sites.theirs.close()]);
+    await Promise.all([browser.close(), server.stop(), sites.ours.close(), sites.theirs.close()]);
   }
 }

@@ -36,9 +36,9 @@ const ROWS = {
     );
     return {
       figure: "server key (compute, lwr and packing) in WebAssembly",
-      reach: "10 times as fast as npm `tfhe`'s default, at most 35 MB",
+      reach: "15 times as fast as npm `tfhe`'s default, at most 35 MB",
       measured: `${(theirs / ours).toFixed(1)} times (${ours.toFixed(2)} s against ${theirs.toFixed(2)} s), ${megabytes(bytes)}`,
-      met: theirs / ours >= 10 && bytes <= 35e6,
+      met: theirs / ours >= 15 && bytes <= 35e6,
     };
   },
   chromium: chromiumRows,

@@ -20,6 +20,8 @@ export interface PartSource {
 }
 
 export interface Backend {
+  /** The same for all connections to one server. */
+  readonly place: unknown;
   /** The parts of a key that it holds. */
   keyParts(keyId: string, signal?: AbortSignal): Promise<string[]>;
   putKeyPart(keyId: string, part: string, source: PartSource): Promise<void>;

@@ -1,7 +1,7 @@
 import { checkOptions, viewBytes, type Bytes } from "./arguments.js";
 import type { Closers, LocalServer } from "./backend.js";
 import { connect } from "./connect.js";
-import { FheatherError, quote } from "./error.js";
+import { FheatherError, quote, throwIfAborted } from "./error.js";
 import { Secret } from "./generated/client.js";
 import type { ConnectOptions } from "./http-transport.js";
 import { keyStream, type ServerKeyOptions } from "./key-stream.js";
@@ -38,6 +38,8 @@ export type Mode = "lwr" | "seeded" | "aes";
 export interface EncryptOptions {
   /** By default, `lwr`. */
   readonly mode?: Mode | undefined;
+  /** Fails the call with the code `aborted`. */
+  readonly signal?: AbortSignal | undefined;
 }
 
 /**
@@ -219,10 +221,14 @@ export class Client {
     values: Inputs<NoInfer<T>>,
     options: EncryptOptions = {},
   ): Promise<Uint8Array<ArrayBuffer>> {
-    checkOptions(options, ["mode"]);
-    const { mode = "lwr" } = options;
-    if (mode === "lwr") return encryptInPieces(() => this.#key(), types, values);
-    return lendValues(types, values, (list) => this.#key().encrypt(list, mode));
+    checkOptions(options, ["mode", "signal"]);
+    const { mode = "lwr", signal } = options;
+    const key = (): Secret => {
+      throwIfAborted(signal);
+      return this.#key();
+    };
+    if (mode === "lwr") return encryptInPieces(key, types, values);
+    return lendValues(types, values, (list) => key().encrypt(list, mode));
   }
 
   /**

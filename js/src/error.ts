@@ -79,3 +79,17 @@ export function abortError(signal: AbortSignal): FheatherError {
 export function throwIfAborted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) throw abortError(signal);
 }
+
+/** Stops waiting as soon as `signal` is aborted, though a worker may be in the middle of a batch. */
+export function unlessAborted<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
+  throwIfAborted(signal);
+  return new Promise((resolve, reject) => {
+    function abort(this: AbortSignal): void {
+      reject(abortError(this));
+    }
+    signal?.addEventListener("abort", abort);
+    void work()
+      .then(resolve, reject)
+      .finally(() => signal?.removeEventListener("abort", abort));
+  });
+}

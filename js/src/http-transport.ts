@@ -1,6 +1,6 @@
 // Sends requests, and sends them again while they fail in a way that may pass. Every request is safe to repeat.
 import { isRecord } from "./arguments.js";
-import { FheatherError, isErrorCode, kindOf, throwIfAborted, type ErrorCode } from "./error.js";
+import { FheatherError, isErrorCode, kindOf, throwIfAborted, unlessAborted, type ErrorCode } from "./error.js";
 
 /**
  * The options of `client.connect`.
@@ -42,7 +42,7 @@ export interface Call {
   readonly path: string;
   readonly body?: Blob | FormData;
   readonly signal?: AbortSignal | undefined;
-  /** Gives up sooner than `retryMs`. */
+  /** Gives up within seconds. */
   readonly hurry?: boolean;
 }
 
@@ -103,11 +103,11 @@ function baseOf(url: unknown): string {
 }
 
 export class Transport {
-  readonly #base: string;
+  readonly base: string;
   readonly #options: ConnectOptions;
 
   constructor(url: unknown, options: ConnectOptions) {
-    this.#base = baseOf(url);
+    this.base = baseOf(url);
     this.#options = { ...options };
   }
 
@@ -117,8 +117,7 @@ export class Transport {
     let deadline: number | undefined;
     let mayRenew = typeof token === "function";
     for (let tries = 0; ; tries++) {
-      throwIfAborted(call.signal);
-      const headers = await this.#headers();
+      const headers = await unlessAborted(call.signal, () => this.#headers());
       let failure: FheatherError;
       let asked = 0;
       try {
@@ -132,7 +131,7 @@ export class Transport {
         asked = 1000 * retryAfter || 0;
       } catch (cause) {
         throwIfAborted(call.signal);
-        const message = `no answer from ${this.#base}; check that "fheather serve" runs there and admits this origin`;
+        const message = `no answer from ${this.base}; check that "fheather serve" runs there and admits this origin`;
         failure = new FheatherError("unreachable", message, { cause });
       }
       // Spread at random, so that clients which failed together do not return together.
@@ -148,29 +147,29 @@ export class Transport {
   refusal({ status, members: { code, detail, field } }: Pick<Reply, "status" | "members">): FheatherError {
     return new FheatherError(
       isErrorCode(code) ? code : (STATUS_CODES[status] ?? "internal"),
-      typeof detail === "string" ? detail : `${this.#base} answered with HTTP status ${status}`,
+      typeof detail === "string" ? detail : `${this.base} answered with HTTP status ${status}`,
       { field: typeof field === "string" ? field : undefined },
     );
   }
 
   /** The error for an answer that lacks what it should have. */
   impostor(): FheatherError {
-    return new FheatherError("unreachable", `${this.#base} answers, but not as a fheather server; check the address`);
+    return new FheatherError("unreachable", `${this.base} answers, but not as a fheather server; check the address`);
   }
 
   /** Gives the reply, and its `Retry-After` in seconds. */
-  async #exchange({ method, path, body, signal }: Call, headers: HeadersInit): Promise<[Reply, number]> {
+  async #exchange({ method, path, body, signal, hurry }: Call, headers: HeadersInit): Promise<[Reply, number]> {
     throwIfAborted(signal);
     const controller = new AbortController();
     const watch = (bytes: number): (() => void) =>
-      whenever(SILENCE + bytes / 10, signal, () => {
+      whenever(hurry ? SILENCE / 6 : SILENCE + bytes / 10, signal, () => {
         controller.abort();
       });
     let callOff = watch(sizeOf(body));
     try {
       // Browsers refuse a fetch that is called as a method of another object.
       const send = this.#options.fetch ?? fetch;
-      const response = await send(`${this.#base}/v1/${path}`, { method, headers, body, signal: controller.signal });
+      const response = await send(`${this.base}/v1/${path}`, { method, headers, body, signal: controller.signal });
       callOff();
       callOff = watch(Number(response.headers.get("content-length")) || 1e7);
       const bytes = new Uint8Array(await response.arrayBuffer());

@@ -1,6 +1,7 @@
 // The server's HTTP interface.
 import { isList, isRecord } from "./arguments.js";
 import type { Backend, PartSource, Request } from "./backend.js";
+import { FheatherError } from "./error.js";
 import type { Reply, Transport } from "./http-transport.js";
 
 /**
@@ -10,7 +11,7 @@ import type { Reply, Transport } from "./http-transport.js";
 const PIECE_BYTES = 1 << 20;
 
 /** How often an upload or a job is begun anew because the server has lost what it had. */
-const FRESH_STARTS = 3;
+const FRESH_STARTS = 5;
 
 function randomId(): string {
   return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => (256 + byte).toString(16).slice(1)).join("");
@@ -42,9 +43,11 @@ async function* pieces(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8
 }
 
 export class HttpApi implements Backend {
+  readonly place: string;
   readonly #transport: Transport;
 
   constructor(transport: Transport) {
+    this.place = transport.base;
     this.#transport = transport;
   }
 
@@ -99,16 +102,21 @@ export class HttpApi implements Backend {
     }
   }
 
-  /** Starts a job, waits for it, and removes it however the wait ends. Gives its result or its problem. */
+  /**
+   * Starts a job, waits for it, and removes it however the wait ends. Gives its result or its problem.
+   * A job that the server has lost is a problem that lacks no key part, and so is started again.
+   */
   async #job(body: FormData, { signal, onProgress }: Request): Promise<Reply> {
     const path = `jobs/${randomId()}`;
     const remove = (): Promise<unknown> =>
       // What is not removed expires.
       this.#transport.send({ method: "DELETE", path, hurry: true }).catch(() => undefined);
     let reply: Reply | undefined;
+    let mayBeThere = false;
     try {
       reply = await this.#transport.send({ method: "PUT", path, body, signal });
-      if (reply.status === 409) return reply;
+      mayBeThere = reply.status !== 409;
+      if (!mayBeThere) return reply;
       for (let reported = -1; ; ) {
         const { state, done, total, error } = reply.members;
         if (isRecord(error)) return { ...reply, status: 500, members: error };
@@ -120,10 +128,15 @@ export class HttpApi implements Backend {
         const wait = onProgress ? Math.min(200 + total / 10, 2000) | 0 : 20_000;
         reply = await this.#transport.send({ method: "GET", path: `${path}?wait=${wait}`, signal });
       }
+    } catch (error) {
+      const code = error instanceof FheatherError ? error.code : undefined;
+      mayBeThere = reply !== undefined || code === "unreachable" || code === "aborted";
+      if (reply === undefined || code !== "not-found") throw error;
+      return { ...reply, status: 404, members: { code, detail: (error as Error).message, missingParts: [] } };
     } finally {
-      // A signal is obeyed at once, even by a server that does not answer; and a refused job was never there.
+      // A signal is obeyed at once, even by a server that does not answer.
       if (signal?.aborted) void remove();
-      else if (reply !== undefined && reply.status !== 409) await remove();
+      else if (mayBeThere) await remove();
     }
   }
 }

@@ -15,6 +15,17 @@ interface Upload {
   readonly controller: AbortController;
 }
 
+interface UnderWay {
+  readonly name: readonly unknown[];
+  readonly ended: Promise<unknown>;
+}
+
+/**
+ * The uploads under way over all of a client's connections. They may be for different tenants, so one does not stand
+ * for another: each waits for the one before it, and then asks the server again.
+ */
+const underWay = new Set<UnderWay>();
+
 export class KeyUploads {
   readonly #client: Client;
   readonly #backend: Backend;
@@ -65,7 +76,12 @@ export class KeyUploads {
       upload.waiters.forEach(tell);
     };
     this.#running.set(part, upload);
-    this.#send(part, upload).then(
+    const name = [this.#client.keyId, this.#backend.place, part];
+    const earlier = [...underWay].filter((other) => other.name.every((word, index) => word === name[index]));
+    const sent = Promise.all(earlier.map(({ ended }) => ended)).then(() => this.#send(part, upload));
+    const entry: UnderWay = { name, ended: sent.catch(() => undefined).then(() => underWay.delete(entry)) };
+    underWay.add(entry);
+    sent.then(
       () => {
         settle(({ resolve }) => {
           resolve();

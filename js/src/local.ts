@@ -1,26 +1,12 @@
 // The entry point fheather/local. The main entry never imports it, so only its users download the evaluator.
 import { LocalServer, type Backend, type Closers, type PartSource, type Request } from "./backend.js";
-import { abortError, throwIfAborted } from "./error.js";
+import { unlessAborted } from "./error.js";
 import { closedError } from "./local-engine.js";
 import { compileEvaluator, LocalHost } from "./local-host.js";
 
 let lastJobId = 0;
 
 const bytesOf = async (blob: Blob): Promise<Uint8Array<ArrayBuffer>> => new Uint8Array(await blob.arrayBuffer());
-
-/** Stops waiting as soon as `signal` is aborted, though a worker may be in the middle of a batch. */
-function unlessAborted<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
-  throwIfAborted(signal);
-  return new Promise((resolve, reject) => {
-    function abort(this: AbortSignal): void {
-      reject(abortError(this));
-    }
-    signal?.addEventListener("abort", abort);
-    void work()
-      .then(resolve, reject)
-      .finally(() => signal?.removeEventListener("abort", abort));
-  });
-}
 
 type Reference = Pick<WeakRef<LocalHost>, "deref">;
 
@@ -43,12 +29,13 @@ function watch(host: Reference, keyId: string, closers?: Closers): { closed: boo
 
 /** One key's connection to a local server. */
 class Connection implements Backend {
+  readonly place: unknown;
   readonly #host: LocalHost;
   readonly #keyId: string;
   readonly #client: { readonly closed: boolean };
 
   constructor(host: LocalHost, keyId: string, closers?: Closers) {
-    this.#host = host;
+    this.place = this.#host = host;
     this.#keyId = keyId;
     this.#client = watch(weakly(host), keyId, closers);
   }

@@ -7,10 +7,10 @@ import { checkFields } from "./wasm-values.js";
 import { callWasm, freeing } from "./wasm.js";
 
 /** The plaintext encrypted between two turns of the event loop: under one frame. */
-const SLICE_BYTES = 8192;
+const SLICE_BYTES = 4096;
 
 /**
- * The values are read before this returns. `key` throws once the client is closed, which ends the work.
+ * The values are read before this returns. `key` throws once the client is closed or the call aborted, which ends the work.
  *
  * @internal
  */

@@ -174,7 +174,7 @@ export class Server extends PublicServer {
     checkProgram(program);
     checkOptions(options, ["mode", "signal", "onProgress"]);
     const { mode, signal, onProgress } = options;
-    const upload = await this.#client.encrypt(program.inputs, values, { mode });
+    const upload = await this.#client.encrypt(program.inputs, values, { mode, signal });
     const outputs = await this.#client.decrypt(await this.evaluate(program, [upload], { signal, onProgress }));
     const names = Object.keys(program.outputs);
     if (Object.keys(outputs).length !== names.length || !names.every((name) => Object.hasOwn(outputs, name))) {

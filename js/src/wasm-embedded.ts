@@ -21,8 +21,15 @@ export async function compileEmbedded(gzipBase64: string): Promise<WebAssembly.M
     const text = atob(gzipBase64);
     const gzip = new Uint8Array(text.length);
     for (let at = 0; at < text.length; at++) gzip[at] = text.charCodeAt(at);
-    // Not through a Response, for which Node.js loads its whole HTTP client.
-    const reader = new Blob([gzip]).stream().pipeThrough(new DecompressionStream("gzip")).getReader();
+    // Not from a Blob, which Chromium keeps in another process, nor into a Response, for which Node.js loads its whole
+    // HTTP client.
+    const source = new ReadableStream<BufferSource>({
+      start(controller) {
+        controller.enqueue(gzip);
+        controller.close();
+      },
+    });
+    const reader = source.pipeThrough(new DecompressionStream("gzip")).getReader();
     const chunks = [];
     for (let next = await reader.read(); !next.done; next = await reader.read()) chunks.push(next.value);
     return await WebAssembly.compile(concatenate(chunks));

@@ -37,6 +37,14 @@ describe("key parts", () => {
     expect(requests).toEqual(["PUT jobs/ID", "GET jobs/ID?wait=20000", "GET jobs/ID/result", "DELETE jobs/ID"]);
   });
 
+  test("are uploaded once over several connections", async () => {
+    const client = await Client.create();
+    let starts = 0;
+    const counting = (address, init) => ((starts += address.endsWith("offset=0")), fetch(address, init));
+    const run = async (a) => (await client.connect(url, { fetch: counting })).run(sum, { a, b: 1 });
+    expect([await Promise.all([1, 2].map(run)), starts]).toEqual([[{ sum: 2 }, { sum: 3 }], 3]);
+  });
+
   test("go up as they are made, only if needed, with progress", async () => {
     const { server, uploads } = await watched();
     const reports = [];
@@ -107,6 +115,32 @@ describe("a job", () => {
     expect(await server.run(sum, { a: 200, b: 100 }, { mode: "seeded" })).toEqual({ sum: 44 });
     // Only the first piece of each went twice: neither part was made again.
     expect(uploads()).toEqual(["compute", "compute", "packing", "packing"]);
+  });
+
+  test("is started again if the server has lost it, and removed if the client gives up", async () => {
+    let mishap = "lose";
+    const network = async (send, line, address) => {
+      const response = await send();
+      if (line !== "PUT jobs/ID" || !response.ok) return response;
+      if (mishap === "lose") await fetch(address, { method: "DELETE" });
+      if (mishap === "hang up") throw new TypeError("down");
+      mishap = undefined;
+      return response;
+    };
+    const { server, requests } = await watched(network, { retryMs: 0 });
+    expect(await server.run(sum, { a: 1, b: 2 })).toEqual({ sum: 3 });
+    mishap = "hang up";
+    expect(await failure(() => server.run(sum, { a: 1, b: 2 }))).toMatchObject(refusal("unreachable"));
+    expect(requests.slice(-2)).toEqual(["PUT jobs/ID", "DELETE jobs/ID"]);
+  });
+
+  test("is stopped by a signal while it encrypts, or waits for a token", async () => {
+    let tokens = 0;
+    const { server } = await watched(undefined, { token: () => (tokens++ ? new Promise(() => {}) : "t") });
+    const first = program({ xs: "u8[1000000]" }, ({ xs }) => ({ x: xs[0] }));
+    const stopped = (...call) => failure(() => server.run(...call, { signal: AbortSignal.timeout(50) }));
+    expect([await stopped(first, { xs: new Uint8Array(1e6) }), tokens]).toMatchObject([refusal("aborted"), 1]);
+    expect(await stopped(sum, { a: 1, b: 1 })).toMatchObject(refusal("aborted"));
   });
 
   test("reports its progress, and stops on the server at a signal", async () => {
