@@ -98,7 +98,7 @@ export async function chromiumRows() {
 
   try {
     const rows = [
-      await compare("in Chromium, from import to the first ciphertext", 5, 7, FIRST_CIPHERTEXT),
+      await compare("in Chromium, from import to the first ciphertext", 5, 20, FIRST_CIPHERTEXT),
       await compare("in Chromium, the server key, through a worker", 15, 3, SERVER_KEY),
     ];
     const [mebibyte] = await bestOf(2, round("ours", MEBIBYTE));

@@ -81,6 +81,5 @@ export async function uploadOverhead() {
 
 /** The package's JavaScript, which holds the WebAssembly, less `fheather/local`, gzipped as one bundle. */
 export function clientBytes() {
-  const scripts = ["index.js", "shared.js"].map((name) => readFileSync(join(root, "dist", name)));
-  return gzipSync(Buffer.concat(scripts)).length;
+  return gzipSync(readFileSync(join(root, "dist", "index.js"))).length;
 }

@@ -44,6 +44,12 @@ export type Closers = Set<(reason: unknown) => void>;
  * ```
  */
 export class LocalServer {
+  /**
+   * Each entry has its own copy of this class, so a mark stands in for `instanceof`.
+   *
+   * @internal
+   */
+  readonly mark = "fheather/local";
   readonly #open: (keyId: string, closers?: Closers) => Promise<Backend>;
 
   /** @internal */

@@ -1,5 +1,5 @@
 import { checkOptions } from "./arguments.js";
-import { LocalServer, type Backend, type Closers } from "./backend.js";
+import type { Backend, Closers, LocalServer } from "./backend.js";
 import { Transport, type ConnectOptions } from "./http-transport.js";
 import { HttpApi } from "./http.js";
 
@@ -11,7 +11,8 @@ export async function connect(
   closers?: Closers,
 ): Promise<Backend> {
   checkOptions(options, ["token", "fetch", "retryMs"]);
-  if (target instanceof LocalServer) return target.open(keyId, closers);
+  const local = target as LocalServer | null | undefined;
+  if (local?.mark === "fheather/local") return local.open(keyId, closers);
   const api = new HttpApi(new Transport(target, options));
   // The likeliest cause of a failure here is a wrong address.
   await api.keyParts(keyId, undefined, true);

@@ -1,3 +1,7 @@
+import { FheatherError } from "./error-class.js";
+
+export { FheatherError };
+
 const CODES = [
   "invalid-value",
   "invalid-program",
@@ -25,35 +29,6 @@ const CODES = [
  * ```
  */
 export type ErrorCode = (typeof CODES)[number];
-
-/**
- * Every failure of this package. Branch on `code`; the message is for people, and never holds a key or a value.
- *
- * @example
- * ```ts
- * import { Client, FheatherError } from "fheather";
- *
- * const client = await Client.create();
- * try {
- *   await client.encrypt({ age: "u8" }, { age: 300 });
- * } catch (error) {
- *   if (error instanceof FheatherError) console.log(error.code, error.field); // invalid-value age
- * }
- * ```
- */
-export class FheatherError extends Error {
-  override readonly name = "FheatherError";
-  /** The kind of failure. */
-  readonly code: ErrorCode;
-  /** The name of the field at fault, if one is. */
-  readonly field: string | undefined;
-
-  constructor(code: ErrorCode, message: string, options: { field?: string; cause?: unknown } = {}) {
-    super(message, options);
-    this.code = code;
-    this.field = options.field;
-  }
-}
 
 export function isErrorCode(code: unknown): code is ErrorCode {
   return CODES.some((known) => known === code);

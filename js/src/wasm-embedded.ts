@@ -16,16 +16,22 @@ function obstacle(): string {
   );
 }
 
+function fromBase64(base64: string): Uint8Array<ArrayBuffer> {
+  const builtIn = (Uint8Array as { fromBase64?: (text: string) => Uint8Array<ArrayBuffer> }).fromBase64?.(base64);
+  if (builtIn) return builtIn;
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return bytes;
+}
+
 export async function compileEmbedded(gzipBase64: string): Promise<WebAssembly.Module> {
   try {
-    const text = atob(gzipBase64);
-    const gzip = new Uint8Array(text.length);
-    for (let at = 0; at < text.length; at++) gzip[at] = text.charCodeAt(at);
     // Not from a Blob, which Chromium keeps in another process, nor into a Response, for which Node.js loads its whole
     // HTTP client.
     const source = new ReadableStream<BufferSource>({
       start(controller) {
-        controller.enqueue(gzip);
+        controller.enqueue(fromBase64(gzipBase64));
         controller.close();
       },
     });

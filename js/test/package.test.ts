@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { build } from "vite";
@@ -14,13 +14,9 @@ function evaluate(code) {
 }
 
 test("the whole client, WebAssembly and JavaScript, is at most 100 KiB gzipped", () => {
-  const files = readdirSync(join(ROOT, "dist")).filter((name) => name.endsWith(".js") && name !== "local.js");
-  const client = Buffer.concat(files.map((name) => readFileSync(join(ROOT, "dist", name))));
-  const { length } = gzipSync(client);
-  const imports = Array.from(client.toString().matchAll(/from ?"(\.[^"]*)"/g), (match) => match[1]);
-  expect(new Set(imports)).toEqual(new Set(["./shared.js"]));
-  expect(files).toEqual(["index.js", "shared.js"]);
-  expect(length).toBeLessThanOrEqual(100 * 1024);
+  const client = readFileSync(join(ROOT, "dist/index.js"));
+  expect(client.toString()).not.toMatch(/from ?"\./);
+  expect(gzipSync(client).length).toBeLessThanOrEqual(100 * 1024);
 });
 
 test("it has no runtime dependency", () => {

@@ -56,25 +56,29 @@ function builtModules({ wasm, edge }) {
   };
 }
 
-/** Both entries take their classes from one shared file. Functions and classes keep their names, for stack traces. */
-async function buildScripts({ dir, extension, format, ...options }) {
+/**
+ * Each entry is one file, which spares a page a round trip. `local` takes the error class from `index`.
+ * Functions and classes keep their names, for stack traces.
+ */
+async function buildScript(name, { dir, extension, format, ...options }) {
   const keepNames = { function: true, class: true };
+  const errorClass = {
+    name: "error-class",
+    resolveId: (id) => (name === "local" && id === "./error-class.js" ? { id: `./index.${extension}`, external: true } : null),
+  };
   const { output } = await build({
     ...COMMON,
-    input: Object.fromEntries(ENTRIES.map((name) => [name, source(name)])),
-    plugins: [builtModules(options)],
+    input: source(name),
+    plugins: [errorClass, builtModules(options)],
     output: {
-      dir,
+      file: `${dir}/${name}.${extension}`,
       format,
       strict: format === "cjs",
-      entryFileNames: `[name].${extension}`,
-      chunkFileNames: `shared.${extension}`,
       comments: { annotation: true, jsdoc: false },
-      // Node.js prints the whole line of an uncaught error, so its build keeps short lines.
-      minify: format !== "cjs" && { compress: { target: "es2022", keepNames }, mangle: { keepNames } },
+      minify: { compress: { target: "es2022", keepNames }, mangle: { keepNames } },
     },
   });
-  return output.filter(({ isEntry }) => isEntry);
+  return { name, exports: output[0].exports };
 }
 
 /** The declarations exist once, as CommonJS, which both kinds of module can import. */
@@ -89,7 +93,7 @@ function buildTypes() {
 
 export async function bundle() {
   rmSync("dist", { recursive: true, force: true });
-  const [entries] = await Promise.all(BUILDS.map(buildScripts));
+  const [entries] = await Promise.all(BUILDS.map((kind) => Promise.all(ENTRIES.map((name) => buildScript(name, kind)))));
   // In Node.js `import` leads to the CommonJS build, so that a process that does both holds each class once.
   for (const { name, exports } of entries) {
     writeFileSync(`dist/node/${name}.mjs`, `export { ${exports.join(", ")} } from "./${name}.cjs";\n`);

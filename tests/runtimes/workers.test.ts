@@ -10,7 +10,7 @@ import { ROOT } from "../support/consumer";
 const SCRIPTS = {
   "/spy.js": readFileSync(new URL("page-spy.js", import.meta.url)),
   ...Object.fromEntries(
-    ["/index.js", "/local.js", "/shared.js"].map((name) => [name, readFileSync(join(ROOT, "dist", name))]),
+    ["/index.js", "/local.js"].map((name) => [name, readFileSync(join(ROOT, "dist", name))]),
   ),
 };
 const site = createServer(({ url }, response) => {
