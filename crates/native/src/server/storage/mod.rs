@@ -38,6 +38,9 @@ pub trait Records: Send + Sync {
     /// Writes the record, or with no value removes it, if it is at `revision`, or with none is absent.
     async fn swap(&self, name: &str, revision: Option<u64>, value: Option<Vec<u8>>) -> Result<bool>;
 
+    /// The first `limit` names, in byte order, that start with `prefix` and sort after `after`.
+    async fn names(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<String>>;
+
     /// All the records in `folder`, and every later change to them in order, until the stream ends.
     async fn watch(&self, folder: &str) -> Result<(Vec<Change>, BoxStream<'static, Change>)>;
 }

@@ -116,6 +116,17 @@ impl Records for Sqlite {
         .await
     }
 
+    async fn names(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<String>> {
+        let (prefix, after, limit) = (prefix.to_owned(), after.to_owned(), i64::try_from(limit).unwrap_or(i64::MAX));
+        self.with(move |database| {
+            let sql = "SELECT name FROM records WHERE name >= max(?1, ?2) AND name != ?2 AND name < ?3
+                ORDER BY name LIMIT ?4";
+            let mut select = database.connection.prepare_cached(sql)?;
+            select.query_map(params![prefix, after, past(&prefix), limit], |row| row.get(0))?.collect()
+        })
+        .await
+    }
+
     async fn watch(&self, folder: &str) -> Result<(Vec<Change>, BoxStream<'static, Change>)> {
         let (prefix, (sender, mut receiver)) = (format!("{folder}/"), unbounded_channel());
         let present = self.with(move |Database { connection, watchers, .. }| {
