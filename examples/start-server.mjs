@@ -1,4 +1,4 @@
-// Starts the server that `make build` leaves, on a free port and with a temporary data folder.
+// Starts the server that `make build` leaves: by default on a free port, and with a temporary data folder.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
@@ -9,31 +9,52 @@ import { fileURLToPath } from "node:url";
 
 export const BINARY = fileURLToPath(new URL("../target/release/fheather", import.meta.url));
 
-/** Gives the server's `url`, its `log` so far, and a `stop` that ends it and removes its data. */
-export async function startServer(binary = BINARY) {
-  const data = await mkdtemp(join(tmpdir(), "fheather-data-"));
-  const child = spawn(binary, ["serve", "--listen", "127.0.0.1:0", "--data", data], {
-    stdio: ["ignore", "pipe", "pipe"],
-  });
-  const closed = new Promise((resolve) => child.on("close", resolve));
+/**
+ * Runs `fheather serve` with the further arguments `args`, and gives:
+ * - `url`, `data`, `pid()`, and `log()`: its standard error so far, over all its lives;
+ * - `kill(signal)`, which ends the process, by default with SIGKILL, and keeps the data;
+ * - `restart()`, which kills it if it runs, and starts it again at the same address and on the same data;
+ * - `stop()`, which ends it and removes the data folder, unless that was the caller's.
+ */
+export async function startServer({ binary = BINARY, args = [], env = {}, data: ownData, port = 0 } = {}) {
+  const data = ownData ?? (await mkdtemp(join(tmpdir(), "fheather-data-")));
+  let child, closed;
   let log = "";
-  child.stderr.on("data", (text) => (log += text));
+
+  async function kill(signal = "SIGKILL") {
+    child.kill(signal);
+    await closed;
+  }
 
   async function stop() {
-    child.kill();
-    await closed;
-    await rm(data, { recursive: true, force: true });
+    await kill();
+    if (ownData === undefined) await rm(data, { recursive: true, force: true });
   }
 
-  try {
-    await once(child, "spawn");
-    for await (const line of createInterface({ input: child.stdout })) {
-      const url = /^listening on (\S+)/.exec(line)?.[1];
-      if (url) return { url, stop, log: () => log };
+  async function launch(address) {
+    child = spawn(binary, ["serve", "--listen", address, "--data", data, ...args], {
+      stdio: ["ignore", "pipe", "pipe"],
+      env: { ...process.env, ...env },
+    });
+    closed = new Promise((resolve) => child.on("close", resolve));
+    child.stderr.on("data", (text) => (log += text));
+    try {
+      await once(child, "spawn");
+      for await (const line of createInterface({ input: child.stdout })) {
+        const url = /^listening on (\S+)/.exec(line)?.[1];
+        if (url) return url;
+      }
+    } catch (error) {
+      log += `${error.message}; run "make build"`;
     }
-  } catch (error) {
-    log += `${error.message}; run "make build"`;
+    await stop();
+    throw new Error(`the server did not start: ${log}`);
   }
-  await stop();
-  throw new Error(`the server did not start: ${log}`);
+
+  const url = await launch(`127.0.0.1:${port}`);
+  async function restart() {
+    await kill();
+    await launch(new URL(url).host);
+  }
+  return { url, data, pid: () => child.pid, log: () => log, kill, restart, stop };
 }

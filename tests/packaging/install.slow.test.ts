@@ -20,7 +20,7 @@ async function repository(project) {
 }
 
 async function runSnippet(project, binary) {
-  const { url, stop } = await startServer(binary);
+  const { url, stop } = await startServer({ binary });
   onTestFinished(stop);
   project.write("main.ts", `${serverSnippet(url)}\nconsole.log(approved satisfies boolean);`);
   await project.compile("main.ts");
