@@ -5,7 +5,7 @@ declare module "built:*.wasm" {
   export function compile(): Promise<WebAssembly.Module>;
 }
 
-declare module "built:*-worker" {
-  /** The named file of this folder with all that it imports, as one classic script. */
+declare module "built:*worker" {
+  /** The named file under this folder with all that it imports, as one classic script. */
   export const script: string;
 }

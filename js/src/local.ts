@@ -1,8 +1,8 @@
 // The entry point fheather/local. The main entry never imports it, so only its users download the evaluator.
-import { LocalServer, type Backend, type Closers, type PartSource, type Request } from "./backend.js";
 import { unlessAborted } from "./error.js";
-import { closedError } from "./local-engine.js";
-import { compileEvaluator, LocalHost } from "./local-host.js";
+import { closedError } from "./local/engine.js";
+import { compileEvaluator, LocalHost } from "./local/host.js";
+import { LocalServer, type Backend, type Closers, type PartSource, type Request } from "./server/backend.js";
 
 let lastJobId = 0;
 

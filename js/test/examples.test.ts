@@ -11,7 +11,7 @@ afterAll(stop);
 afterAll(() => project.remove());
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
-const sources = readdirSync(join(ROOT, "js/src")).filter((name) => name.endsWith(".ts"));
+const sources = readdirSync(join(ROOT, "js/src"), { recursive: true }).filter((name) => /(?<!\.d)\.ts$/.test(name));
 const pages = ["docs/javascript.md", "docs/aes.md"];
 const examples = [...pages, ...sources.map((name) => `js/src/${name}`)].flatMap((path) =>
   codeBlocks(read(path).replace(/^ +\* ?/gm, "")).map((code, index) => ({

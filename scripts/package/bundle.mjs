@@ -10,7 +10,7 @@ const source = (name) => resolve(`js/src/${name}.ts`);
 
 /** Base64 spoils a web server's compression, but costs next to nothing on bytes that are already compressed. */
 function embedded(file) {
-  return `import { compileEmbedded } from ${JSON.stringify(source("wasm-embedded"))};
+  return `import { compileEmbedded } from ${JSON.stringify(source("runtime/wasm-embedded"))};
     export const compile = () => compileEmbedded("${readFileSync(`${GENERATED}/${file}.gz`, "base64")}");`;
 }
 
@@ -45,7 +45,7 @@ function builtModules({ wasm, edge }) {
     resolveId(id) {
       if (id.startsWith("built:")) return `\0${id}.js`;
       if (id.startsWith("../wasm/")) return { id, external: true };
-      return edge && id === "./next-task.js" ? source("next-task-edge") : null;
+      return edge && id.endsWith("/next-task.js") ? source("runtime/next-task-edge") : null;
     },
     async load(id) {
       if (!id.startsWith("\0built:")) return null;
@@ -64,7 +64,8 @@ async function buildScript(name, { dir, extension, format, ...options }) {
   const keepNames = { function: true, class: true };
   const errorClass = {
     name: "error-class",
-    resolveId: (id) => (name === "local" && id === "./error-class.js" ? { id: `./index.${extension}`, external: true } : null),
+    resolveId: (id) =>
+      name === "local" && id === "./error-class.js" ? { id: `./index.${extension}`, external: true } : null,
   };
   const { output } = await build({
     ...COMMON,

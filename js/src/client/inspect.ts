@@ -1,0 +1,47 @@
+import type { Bytes } from "../arguments.js";
+import { summarize } from "../generated/client.js";
+import { parseField, type Types, type ValueType } from "../values/types.js";
+import { freeing, readFile } from "./wasm.js";
+
+/**
+ * What anyone can learn from a file.
+ *
+ * @example
+ * ```ts
+ * import type { FileSummary } from "fheather";
+ *
+ * const isPrivate = ({ kind }: FileSummary) => kind === "secret-key";
+ * ```
+ */
+export interface FileSummary {
+  readonly kind: "secret-key" | "public-key" | "server-key" | "wrapped-key" | "upload" | "result";
+  /** The id of the key that the file belongs to. */
+  readonly keyId: string;
+  /** The fields of an upload or a result. A key has none. */
+  readonly types: Types;
+}
+
+/**
+ * Checks a whole key, upload or result, and says what it is. It needs no key.
+ *
+ * @example
+ * ```ts
+ * import { Client, inspect } from "fheather";
+ *
+ * const client = await Client.create();
+ * const { kind, types } = await inspect(await client.encrypt({ age: "u8" }, { age: 42 }));
+ * console.log(kind, types.age); // upload u8
+ * ```
+ */
+export function inspect(bytes: Bytes): Promise<FileSummary> {
+  return readFile(bytes, "the file to inspect", (file) =>
+    freeing(summarize(file), (summary) => {
+      const entry = (_: unknown, index: number): [string, ValueType] => {
+        const { name, type } = parseField(summary.name(index), summary.ty(index), "unsupported-version");
+        return [name, type];
+      };
+      const types = Object.fromEntries(Array.from({ length: summary.count() }, entry));
+      return { kind: summary.kind() as FileSummary["kind"], keyId: summary.keyId(), types };
+    }),
+  );
+}

@@ -1,0 +1,74 @@
+// Secret keys in IndexedDB, each sealed under a WebCrypto key that scripts can use and cannot export.
+import { FheatherError, kindOf } from "../error.js";
+
+interface Sealed {
+  readonly wrapping: CryptoKey;
+  readonly iv: Uint8Array<ArrayBuffer>;
+  readonly box: ArrayBuffer;
+}
+
+const STORE = "keys";
+
+function settled(target: IDBRequest | IDBTransaction, success: string, failure: string): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    target.addEventListener(success, resolve);
+    target.addEventListener(failure, () => {
+      reject(target.error ?? new Error(failure));
+    });
+  });
+}
+
+/** Runs `work` in one transaction, which no other tab's can interleave with, and waits until it is on disk. */
+async function transact<T>(name: unknown, work: (store: IDBObjectStore, name: string) => T): Promise<T> {
+  if (typeof name !== "string") {
+    throw new FheatherError("invalid-value", `a key's name must be a string, not ${kindOf(name)}`);
+  }
+  let database: IDBDatabase | undefined;
+  try {
+    // Outside a secure context there is no `subtle`, and a stored key would seem damaged.
+    if (!("subtle" in crypto)) throw new TypeError("crypto.subtle is absent");
+    const opening = indexedDB.open("fheather", 1);
+    opening.onupgradeneeded = () => opening.result.createObjectStore(STORE);
+    await settled(opening, "success", "error");
+    database = opening.result;
+    const transaction = database.transaction(STORE, "readwrite", { durability: "strict" });
+    const outcome = work(transaction.objectStore(STORE), name);
+    await settled(transaction, "complete", "abort");
+    return outcome;
+  } catch (cause) {
+    const message =
+      "keeping a key needs IndexedDB with room in it, and a page on https or localhost; " +
+      "elsewhere, store client.export() yourself and use Client.import";
+    throw new FheatherError("unsupported-runtime", message, { cause });
+  } finally {
+    database?.close();
+  }
+}
+
+/** The secret under `name`, for the caller to wipe; undefined if there is none, and null if it is damaged. */
+export async function loadSecret(name: string): Promise<Uint8Array | undefined | null> {
+  const sealed = (await transact(name, (store, key) => store.get(key))).result as Sealed | undefined;
+  try {
+    if (sealed === undefined) return undefined;
+    return new Uint8Array(await crypto.subtle.decrypt({ name: "AES-GCM", iv: sealed.iv }, sealed.wrapping, sealed.box));
+  } catch {
+    return null;
+  }
+}
+
+/** Stores a secret, and wipes the caller's copy. Unless it is to `replace` one, any that is there already stays. */
+export async function saveSecret(name: string, secret: Uint8Array<ArrayBuffer>, replace: boolean): Promise<void> {
+  const wrapping = await crypto.subtle.generateKey({ name: "AES-GCM", length: 256 }, false, ["encrypt", "decrypt"]);
+  const iv = crypto.getRandomValues(new Uint8Array(12));
+  const box = await crypto.subtle.encrypt({ name: "AES-GCM", iv }, wrapping, secret).finally(() => secret.fill(0));
+  await transact(name, (store, key) => {
+    const counting = store.count(key);
+    counting.onsuccess = () => {
+      if (replace || counting.result === 0) store.put({ wrapping, iv, box } satisfies Sealed, key);
+    };
+  });
+}
+
+export async function deleteSecret(name: string): Promise<void> {
+  await transact(name, (store, key) => store.delete(key));
+}

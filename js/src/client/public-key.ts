@@ -1,0 +1,58 @@
+import type { Bytes } from "../arguments.js";
+import { FheatherError } from "../error.js";
+import { Public } from "../generated/client.js";
+import type { LocalServer } from "../server/backend.js";
+import { connect } from "../server/connect.js";
+import type { ConnectOptions } from "../server/http-transport.js";
+import { PublicServer } from "../server/server.js";
+import type { Inputs, Types } from "../values/types.js";
+import { lendValues } from "./wasm-values.js";
+import { readFile } from "./wasm.js";
+
+/**
+ * Encrypts for another's secret key, so that several people contribute to one computation.
+ * The key's owner can decrypt any contribution that they can fetch.
+ *
+ * @example
+ * ```ts
+ * import { Client, PublicKey } from "fheather";
+ *
+ * const owner = await Client.create();
+ * const publicKey = await PublicKey.import(await owner.publicKey());
+ * const upload = await publicKey.encrypt({ bid: "u16" }, { bid: 450 });
+ * console.log((await owner.decrypt(upload)).bid); // 450
+ * ```
+ */
+export class PublicKey {
+  /** The id of the secret key that it belongs to, 32 hex digits. */
+  readonly keyId: string;
+  readonly #key: Public;
+
+  private constructor(key: Public) {
+    if (!(key instanceof Public)) {
+      throw new FheatherError("invalid-value", "get a public key from await PublicKey.import(bytes), not with new");
+    }
+    this.#key = key;
+    this.keyId = key.keyId();
+  }
+
+  /** Reads the bytes of `client.publicKey()`. */
+  static async import(bytes: Bytes): Promise<PublicKey> {
+    return new PublicKey(await readFile(bytes, "the public key", (file) => Public.fromBytes(file)));
+  }
+
+  /** Encrypts named values into an upload, with the checks of `client.encrypt`. */
+  async encrypt<const T extends Types>(types: T, values: Inputs<NoInfer<T>>): Promise<Uint8Array<ArrayBuffer>> {
+    return lendValues(types, values, (list) => this.#key.encrypt(list));
+  }
+
+  /** Connects as `client.connect` does. The server evaluates only once the key's owner has given it the server key. */
+  async connect(target: string | URL | LocalServer, options: ConnectOptions = {}): Promise<PublicServer> {
+    return new PublicServer(this.keyId, await connect(target, options, this.keyId), async (parts) => {
+      const message =
+        `the server lacks parts of the key ${this.keyId}: ${parts.join(", ")}; ` +
+        "the key's owner must first run a program there, or upload them";
+      throw new FheatherError("not-found", message);
+    });
+  }
+}

@@ -1,0 +1,56 @@
+// Moves clear values into and out of the WebAssembly, and leaves no copy behind.
+import { Values } from "../generated/client.js";
+import { parseField, parseTypes, type Field, type Outputs, type Types } from "../values/types.js";
+import { byteLength, checkNames, decodeValue, encodeValue, type ClearValue } from "../values/values.js";
+import { callWasm, checkSize, freeing } from "./wasm.js";
+
+/** Lends out a copy of something private, and wipes it afterwards. */
+function wiping<T>(bytes: Uint8Array, use: (bytes: Uint8Array) => T): T {
+  try {
+    return use(bytes);
+  } finally {
+    bytes.fill(0);
+  }
+}
+
+/**
+ * The fields of `types`, which `values` has one for one, and the bytes that they take.
+ *
+ * @internal
+ */
+export function checkFields(types: unknown, values: unknown): [Field[], Record<string, unknown>, number] {
+  const fields = parseTypes(types, "field", "invalid-value");
+  checkNames(fields, values);
+  const size = fields.reduce((sum, field) => sum + byteLength(field), 0);
+  checkSize(size, "the values");
+  return [fields, values, size];
+}
+
+/**
+ * Checks values against their types, and lends them to `use`.
+ *
+ * @internal
+ */
+export function lendValues<T>(types: unknown, values: unknown, use: (list: Values) => T): T {
+  const [fields, named] = checkFields(types, values);
+  return callWasm(() =>
+    freeing(new Values(), (list) => {
+      for (const field of fields) {
+        wiping(new Uint8Array(byteLength(field)), (bytes) => {
+          encodeValue(field, named[field.name], bytes);
+          list.push(field.name, field.type, bytes);
+        });
+      }
+      return use(list);
+    }),
+  );
+}
+
+/** @internal */
+export function readValues(list: Values): Outputs<Types> {
+  const read = (_: unknown, index: number): [string, ClearValue] => {
+    const field = parseField(list.name(index), list.ty(index), "unsupported-version");
+    return [field.name, wiping(list.bytes(index), (clear) => decodeValue(field, clear))];
+  };
+  return Object.fromEntries(Array.from({ length: list.count() }, read));
+}

@@ -1,0 +1,36 @@
+// The client's WebAssembly module, and the care that its memory needs.
+import { compile } from "built:client.wasm";
+import { viewBytes } from "../arguments.js";
+import { FheatherError } from "../error.js";
+import instantiate, { Failure, maxFileBytes } from "../generated/client.js";
+import { caller, loader } from "../runtime/wasm-module.js";
+
+export const loadWasm = /* @__PURE__ */ loader(compile, instantiate);
+export const callWasm = /* @__PURE__ */ caller((thrown) => thrown instanceof Failure);
+
+/** WebAssembly memory never shrinks, so sizes are checked before anything is copied in. */
+export function checkSize(bytes: number, what: string): void {
+  if (bytes > maxFileBytes()) {
+    throw new FheatherError("too-large", `${what}: ${bytes} bytes is above the limit of ${maxFileBytes()} for a file`);
+  }
+}
+
+/** Loads the module and runs `read` on a copy of a file, which may be secret. The caller may wipe its own at once. */
+export async function readFile<T>(file: unknown, what: string, read: (bytes: Uint8Array) => T): Promise<T> {
+  const copy = viewBytes(file, what).slice();
+  try {
+    await loadWasm();
+    checkSize(copy.length, what);
+    return callWasm(() => read(copy));
+  } finally {
+    copy.fill(0);
+  }
+}
+
+export function freeing<Owned extends { free(): void }, T>(owned: Owned, use: (owned: Owned) => T): T {
+  try {
+    return use(owned);
+  } finally {
+    owned.free();
+  }
+}

@@ -1,0 +1,110 @@
+// The operations and their type rules, for tracing a function and for reading a program file alike.
+import { isUnsigned, SCALARS, type ScalarType } from "../values/types.js";
+
+interface Rule {
+  /** How many operands it has, all of one type. */
+  readonly operands: 1 | 2;
+  /** Whether a bool comes before the operands. */
+  readonly condition?: true;
+  /** Whether an amount, of any unsigned type, comes after the operands. */
+  readonly amount?: true;
+  /** Whether the operands may be of type bool. */
+  readonly bools?: true;
+  /** The type of the result: the operands', bool, or one that the caller names. */
+  readonly gives: "same" | "bool" | "named";
+}
+
+const ARITHMETIC: Rule = { operands: 2, gives: "same" };
+const SIGN: Rule = { operands: 1, gives: "same" };
+const LOGIC: Rule = { operands: 2, bools: true, gives: "same" };
+const SHIFT: Rule = { operands: 1, amount: true, gives: "same" };
+const EQUALITY: Rule = { operands: 2, bools: true, gives: "bool" };
+const ORDER: Rule = { operands: 2, gives: "bool" };
+
+const RULES = {
+  add: ARITHMETIC,
+  sub: ARITHMETIC,
+  mul: ARITHMETIC,
+  div: ARITHMETIC,
+  rem: ARITHMETIC,
+  min: ARITHMETIC,
+  max: ARITHMETIC,
+  neg: SIGN,
+  abs: SIGN,
+  and: LOGIC,
+  or: LOGIC,
+  xor: LOGIC,
+  not: { operands: 1, bools: true, gives: "same" },
+  shl: SHIFT,
+  shr: SHIFT,
+  rotl: SHIFT,
+  rotr: SHIFT,
+  eq: EQUALITY,
+  ne: EQUALITY,
+  lt: ORDER,
+  le: ORDER,
+  gt: ORDER,
+  ge: ORDER,
+  select: { operands: 2, condition: true, bools: true, gives: "same" },
+  as: { operands: 1, bools: true, gives: "named" },
+} as const satisfies Record<string, Rule>;
+
+export type Operation = keyof typeof RULES;
+
+export const OPERATIONS: Readonly<Record<Operation, Rule>> = RULES;
+
+/** How many arguments a node of `op` has. */
+export function arity(op: Operation): number {
+  const { operands, condition, amount } = OPERATIONS[op];
+  return operands + (condition || amount ? 1 : 0);
+}
+
+export function isOperation(name: unknown): name is Operation {
+  return typeof name === "string" && Object.hasOwn(OPERATIONS, name);
+}
+
+/** The type that `op` gives on arguments of these types, or undefined where the caller names it. */
+export function resultType(
+  op: Operation,
+  args: readonly ScalarType[],
+  refuse: (problem: string) => Error,
+): ScalarType | undefined {
+  const rule = OPERATIONS[op];
+  const operands = rule.condition ? args.slice(1) : args.slice(0, rule.operands);
+  const [type] = operands;
+  if (type === undefined || args.length !== arity(op)) {
+    throw refuse(`${op} takes ${arity(op)} arguments, not ${args.length}`);
+  }
+  if (rule.condition && args[0] !== "bool") {
+    throw refuse(`${op} needs a bool as its condition; compare first, or convert with .as("bool")`);
+  }
+  if (rule.amount && !args.slice(1).every(isUnsigned)) {
+    throw refuse(`${op} needs an unsigned amount; convert it with .as("u8")`);
+  }
+  const other = operands.find((operand) => operand !== type);
+  if (other !== undefined) {
+    throw refuse(`${op} mixes ${type} and ${other}; convert one of them, as in .as("${type}")`);
+  }
+  if (type === "bool" && !rule.bools) throw refuse(`${op} needs integers; convert the bool with .as("u8")`);
+  return { same: type, bool: "bool" as const, named: undefined }[rule.gives];
+}
+
+/** Checks the argument of a `lookup`, which has a table besides, and gives its type. */
+export function lookupArgument(args: readonly ScalarType[], refuse: (problem: string) => Error): ScalarType {
+  const [type] = args;
+  if (type === undefined || args.length > 1) throw refuse(`lookup takes 1 argument, not ${args.length}`);
+  if (![8, 16].includes(SCALARS[type].bits)) {
+    throw refuse(`.lookup() needs a value of 8 or 16 bits, not ${type}; convert it, as in .as("u16")`);
+  }
+  return type;
+}
+
+/** The type that `at` gives on an index and any number of elements. */
+export function elementType(args: readonly ScalarType[], refuse: (problem: string) => Error): ScalarType {
+  const [index, type] = args;
+  if (index === undefined || type === undefined) throw refuse("at needs an index and at least one element");
+  if (!isUnsigned(index)) throw refuse(`at() needs an unsigned index, not ${index}; convert it, as in .as("u8")`);
+  const other = args.slice(1).find((element) => element !== type);
+  if (other !== undefined) throw refuse(`at() mixes ${type} and ${other}; convert one of them, as in .as("${type}")`);
+  return type;
+}

@@ -1,0 +1,174 @@
+// The program file, and its reader.
+import { isList, isRecord } from "../arguments.js";
+import { FheatherError, kindOf, quote } from "../error.js";
+import { isScalarType, parseFields, scalarNames, type Field, type ScalarType, type ValueType } from "../values/types.js";
+import { checkScalar } from "../values/values.js";
+import { elementType, isOperation, lookupArgument, resultType, type Operation } from "./operations.js";
+import { checkTableCount, literal, tableSize, type Table } from "./tables.js";
+
+/** The limit of fheather-core. */
+const MAX_NODES = 1 << 20;
+
+/** One scalar of a program. `args` are the indices of earlier nodes. */
+export type Node =
+  | { op: "input"; type: ScalarType; field: number; index: number }
+  | { op: "constant"; type: ScalarType; value: string | boolean }
+  | { op: "lookup"; type: ScalarType; args: number[]; table: number }
+  | { op: Operation | "at"; type: ScalarType; args: number[] };
+
+/**
+ * A program as plain data: what `JSON.stringify(program)` writes, and the server and the command line read.
+ *
+ * @example
+ * ```ts
+ * import { program, type ProgramFile } from "fheather";
+ *
+ * const file: ProgramFile = program({ x: "u8" }, ({ x }) => ({ y: x.not() })).toJSON();
+ * console.log(file.nodes.map((node) => node.op).join()); // input,not
+ * ```
+ */
+export interface ProgramFile {
+  format: "fheather-program";
+  version: 1;
+  inputs: { name: string; type: ValueType }[];
+  /** Absent from a program with no look-up. */
+  tables?: Table[];
+  nodes: Node[];
+  outputs: { name: string; type: ValueType; nodes: number[] }[];
+}
+
+export function constantNode(type: ScalarType, value: bigint): Node {
+  return { op: "constant", type, value: literal(type, value) };
+}
+
+export function checkNodeCount(count: number): void {
+  if (count > MAX_NODES) {
+    throw new FheatherError("too-large", `node ${MAX_NODES}: a program has at most ${MAX_NODES} nodes; split it`);
+  }
+}
+
+function invalid(problem: string, field?: string): FheatherError {
+  return new FheatherError("invalid-program", problem, { field });
+}
+
+function readObjects(list: unknown, what: string): readonly Readonly<Record<string, unknown>>[] {
+  if (!isList(list)) throw invalid(`the program's ${what} must be an array, not ${kindOf(list)}`);
+  const stray = list.findIndex((entry) => !isRecord(entry));
+  if (stray >= 0) throw invalid(`entry ${stray} of the program's ${what} must be an object`);
+  return list as readonly Record<string, unknown>[];
+}
+
+function readFields(list: readonly Readonly<Record<string, unknown>>[], what: string): Field[] {
+  const pairs = list.map(({ name, type }) => [name, type] as const);
+  return parseFields(pairs, what, "invalid-program");
+}
+
+function isIndex(index: unknown, length: number): index is number {
+  return typeof index === "number" && Number.isInteger(index) && index >= 0 && index < length;
+}
+
+/** The types of the nodes at `indices`, or undefined unless each is among `nodes`. */
+function typesAt(indices: unknown, nodes: readonly Node[]): ScalarType[] | undefined {
+  if (!isList(indices)) return undefined;
+  const types = Array.from(indices, (index) => (isIndex(index, nodes.length) ? nodes[index]?.type : undefined));
+  return types.every((type) => type !== undefined) ? types : undefined;
+}
+
+function readType(type: unknown, refuse: (problem: string) => Error): ScalarType {
+  if (!isScalarType(type)) throw refuse(`the type must be one of ${scalarNames()}, not ${quote(type)}`);
+  return type;
+}
+
+function readLiteral(type: ScalarType, value: unknown, refuse: (problem: string) => Error): string | boolean {
+  const isInteger = typeof value === "string" && /^(-?\d{1,80}|0x[\da-fA-F]{1,80})$/.test(value);
+  return literal(type, checkScalar(type, isInteger ? BigInt(value) : value, refuse));
+}
+
+function readTable(table: Readonly<Record<string, unknown>>, position: number): Table {
+  const refuse = (problem: string): Error => invalid(`table ${position}: ${problem}`);
+  const [type, { values }] = [readType(table.type, refuse), table];
+  if (!isList(values) || (values.length !== tableSize("u8") && values.length !== tableSize("u16"))) {
+    throw refuse(`"values" must be an array of 256 or 65536 entries`);
+  }
+  const read = (value: unknown, index: number): string | boolean =>
+    readLiteral(type, value, (problem) => refuse(`entry ${index} ${problem}`));
+  return { type, values: Array.from(values, read) };
+}
+
+function readNode(
+  node: Readonly<Record<string, unknown>>,
+  earlier: readonly Node[],
+  inputs: readonly Field[],
+  tables: readonly Table[],
+): Node {
+  const refuse = (problem: string): Error => invalid(`node ${earlier.length}: ${problem}`);
+  const { op, field, index, value, args, table } = node;
+  const type = readType(node.type, refuse);
+
+  if (op === "input") {
+    const input = isIndex(field, inputs.length) ? inputs[field] : undefined;
+    if (input === undefined) throw refuse(`"field" must be the index of one of the ${inputs.length} inputs`);
+    if (!isIndex(index, input.length ?? 1) || type !== input.scalar) {
+      throw refuse(`its "index" or its type does not fit the input ${quote(input.name)}, a ${input.type}`);
+    }
+    return { op, type, field: field as number, index };
+  }
+  if (op === "constant") {
+    return { op, type, value: readLiteral(type, value, (problem) => refuse(`the constant ${problem}`)) };
+  }
+  if (op !== "lookup" && op !== "at" && !isOperation(op)) throw refuse(`unknown operation ${quote(op)}`);
+  const types = typesAt(args, earlier);
+  if (types === undefined) throw refuse(`"args" must list earlier nodes, with no cycle or forward reference`);
+  if (op === "lookup") {
+    const size = tableSize(lookupArgument(types, refuse));
+    const found = isIndex(table, tables.length) ? tables[table] : undefined;
+    if (found?.type !== type || found.values.length !== size) {
+      throw refuse(`"table" must be the index of a table of ${size} entries of type ${type}`);
+    }
+    return { op, type, args: [...(args as number[])], table: table as number };
+  }
+  const result = op === "at" ? elementType(types, refuse) : (resultType(op, types, refuse) ?? type);
+  if (result !== type) throw refuse(`${op} gives a ${result} here, not a ${type}`);
+  return { op, type, args: [...(args as number[])] };
+}
+
+/** Checks a parsed program file, and gives a copy that shares nothing with it. */
+export function readProgramFile(file: unknown): ProgramFile {
+  if (!isRecord(file)) {
+    const advice = typeof file === "string" ? "; call JSON.parse on the text first" : "";
+    throw invalid(`a program file must be an object, not ${kindOf(file)}${advice}`);
+  }
+  if (file.format !== "fheather-program") throw invalid(`not a program file: its "format" is not "fheather-program"`);
+  if (typeof file.version !== "number") throw invalid(`the program's "version" must be a number`);
+  if (file.version !== 1) {
+    const message = `the program has format version ${file.version}, and this package reads version 1; update fheather`;
+    throw new FheatherError("unsupported-version", message);
+  }
+
+  const inputs = readFields(readObjects(file.inputs, "inputs"), "input");
+  const listedTables = file.tables === undefined ? [] : readObjects(file.tables, "tables");
+  checkTableCount(listedTables.length);
+  const tables = listedTables.map(readTable);
+  const listedNodes = readObjects(file.nodes, "nodes");
+  checkNodeCount(listedNodes.length);
+  const nodes: Node[] = [];
+  for (const node of listedNodes) nodes.push(readNode(node, nodes, inputs, tables));
+
+  const listedOutputs = readObjects(file.outputs, "outputs");
+  const outputs = readFields(listedOutputs, "output").map(({ name, type, scalar, length = 1 }, position) => {
+    const indices = listedOutputs[position]?.nodes;
+    const types = typesAt(indices, nodes);
+    if (types?.length !== length || types.some((found) => found !== scalar)) {
+      throw invalid(`output ${quote(name)} must list ${length} of the program's nodes, of type ${scalar}`, name);
+    }
+    return { name, type, nodes: [...(indices as number[])] };
+  });
+  return {
+    format: file.format,
+    version: 1,
+    inputs: inputs.map(({ name, type }) => ({ name, type })),
+    ...(tables.length > 0 && { tables }),
+    nodes,
+    outputs,
+  };
+}
