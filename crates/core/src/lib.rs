@@ -84,7 +84,7 @@ pub use inspect::{Summary, inspect};
 pub use keys::ServerKey;
 pub use keys::{Part, SecretKey, ServerKeyStream};
 #[cfg(feature = "evaluator")]
-pub use program::{Cost, Evaluation, Program};
+pub use program::{Cost, Evaluation, Program, Setup};
 pub use types::{Field, Type, Value};
 
 /// The name of the instruction set in use: the fastest that this processor has, or the one that the environment

@@ -68,7 +68,7 @@ impl Builder {
     }
 
     /// Ends the current stretch of the result.
-    pub(super) fn flush(&mut self) {
+    pub fn flush(&mut self) {
         let digits = std::mem::take(&mut self.unwritten);
         let pair = |digits: &[Digit]| {
             let terms: Vec<_> = [1, 4].into_iter().zip(digits).collect();

@@ -1,18 +1,20 @@
 //! A program bound to its inputs: what it costs, and running it.
 
-use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 
 use super::Program;
+use super::binding::{Setup, Spans, sources};
 use super::integer::Chains;
-use super::lower::lower;
+use super::lower::{Plan, lower};
+use crate::cipher::result::STRETCH_DIGITS;
 use crate::cipher::{Ciphertext, Form, Mode};
-use crate::circuit::{Circuit, Machine, Source};
+use crate::circuit::{Circuit, Machine};
 use crate::container::KeyId;
-use crate::error::{Result, error};
+use crate::error::{Result, error, quoted};
 use crate::keys::{Part, ServerKey};
-use crate::types::Field;
+use crate::limits::MAX_ROTATIONS;
+use crate::types::{Field, digit_count};
 
 /// The work of an evaluation, known before it starts.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,30 +35,22 @@ impl Cost {
     }
 }
 
-/// Where each of one ciphertext's fields lies.
-pub(super) fn sources(input: u32, form: Form, fields: &[Field]) -> impl Iterator<Item = Source> {
-    fields.iter().scan(0, move |next, field| {
-        let start = std::mem::replace(next, *next + (field.ty().elements() * form.stride(field.ty().scalar())) as u32);
-        Some(Source { input, form, start })
-    })
-}
-
 impl Program {
     /// The cost on one thread, with all inputs in one upload of the given mode. For AES that is AES-128.
     pub fn cost(&self, mode: Mode) -> Result<Cost> {
-        let sources: Vec<Source> = sources(0, Form::Upload(mode), &self.inputs).collect();
-        Ok(Cost::of(&lower(self, &sources, &[], Chains::Long)?))
+        self.cost_within(mode, MAX_ROTATIONS)
+    }
+
+    /// The same, but refused as soon as it passes `max_rotations`, which bounds the time and memory of finding out.
+    pub fn cost_within(&self, mode: Mode, max_rotations: usize) -> Result<Cost> {
+        let sources: Vec<Spans> = sources(0, Form::Upload(mode), &self.inputs).collect();
+        Ok(Cost::of(&lower(self, &Plan { max_rotations, ..Plan::of(&sources) }, Chains::Long)?))
     }
 
     /// The circuit with the fewest rotations, unless its chains would leave so many threads idle that one with short
     /// chains ends sooner.
-    pub(super) fn lower_for(
-        &self,
-        sources: &[Source],
-        inputs: &[Ciphertext],
-        threads: usize,
-    ) -> Result<(Circuit, Cost)> {
-        let priced = |chains| lower(self, sources, inputs, chains).map(|circuit| (Cost::of(&circuit), circuit));
+    pub(super) fn lower_for(&self, plan: &Plan<'_>, threads: usize) -> Result<(Circuit, Cost)> {
+        let priced = |chains| lower(self, plan, chains).map(|circuit| (Cost::of(&circuit), circuit));
         let steps = |cost: &Cost| cost.depth.max(cost.rotations.div_ceil(threads));
         let (mut cost, mut circuit) = priced(Chains::Long)?;
         if cost.depth > cost.rotations.div_ceil(threads)
@@ -67,40 +61,13 @@ impl Program {
         }
         Ok((circuit, cost))
     }
-
-    /// Finds each of the program's inputs in exactly one of the ciphertexts.
-    fn bind(&self, inputs: &[Ciphertext]) -> Result<Vec<Source>> {
-        let mut found = HashMap::new();
-        for (at, input) in (0..).zip(inputs) {
-            for (field, source) in input.fields().iter().zip(sources(at, input.form(), input.fields())) {
-                let fault = match self.inputs.iter().find(|wanted| wanted.name() == field.name()).map(Field::ty) {
-                    None if input.form() == Form::Result => continue,
-                    None => error!(InvalidValue, "the program has no such input; encrypt only its inputs"),
-                    Some(ty) if ty != field.ty() => {
-                        error!(
-                            InvalidValue,
-                            "the program takes {ty}, but the input holds {}; encrypt it as {ty}",
-                            field.ty()
-                        )
-                    }
-                    Some(_) if found.insert(field.name(), source).is_none() => continue,
-                    Some(_) => error!(InvalidValue, "two inputs hold it; pass each field once"),
-                };
-                return Err(field.blame(fault));
-            }
-        }
-        let source = |field: &Field| {
-            let missing = || field.blame(error!(InvalidValue, "no input holds it; encrypt it as {}", field.ty()));
-            found.get(field.name()).copied().ok_or_else(missing)
-        };
-        self.inputs.iter().map(source).collect()
-    }
 }
 
 /// A program that has been checked against its inputs and lowered, and that needs only a server key to run.
 pub struct Evaluation {
     key_id: KeyId,
-    outputs: Vec<Field>,
+    returned: Vec<Field>,
+    kept: Vec<Field>,
     cost: Cost,
     threads: NonZeroUsize,
     machine: Machine,
@@ -110,13 +77,25 @@ impl Evaluation {
     /// The inputs are uploads or results under one key. Between them they hold each of the program's inputs once.
     /// A result may have other fields too.
     pub fn new(program: &Program, inputs: Vec<Ciphertext>, threads: NonZeroUsize) -> Result<Self> {
-        for pair in inputs.windows(2) {
-            pair[0].key_id().check("an input", pair[1].key_id())?;
+        Self::with(program, Setup { inputs, threads, ..Setup::default() })
+    }
+
+    /// The same, with all that can be chosen.
+    pub fn with(program: &Program, setup: Setup) -> Result<Self> {
+        let ids: Vec<KeyId> = setup.inputs.iter().chain(&setup.stored).map(Ciphertext::key_id).collect();
+        ids.windows(2).try_for_each(|pair| pair[0].check("an input", pair[1]))?;
+        let sources = program.bind(&setup)?;
+        let Setup { mut inputs, stored, keep, threads, max_rotations, .. } = setup;
+        inputs.extend(stored);
+        if let Some(name) = keep.iter().find(|name| program.outputs.iter().all(|output| output.name() != *name)) {
+            let unknown = error!(InvalidValue, "the program has no output {} to keep; check the name", quoted(name));
+            return Err(unknown.with_field(name));
         }
-        let sources = program.bind(&inputs)?;
-        let key_id = inputs[0].key_id();
-        let (circuit, cost) = program.lower_for(&sources, &inputs, threads.get())?;
-        Ok(Self { key_id, outputs: program.outputs.clone(), cost, threads, machine: Machine::new(circuit, inputs) })
+        let (kept, returned) =
+            program.outputs.iter().cloned().partition(|output| keep.iter().any(|name| name == output.name()));
+        let plan = Plan { sources: &sources, inputs: &inputs, keep: &keep, max_rotations };
+        let (circuit, cost) = program.lower_for(&plan, threads.get())?;
+        Ok(Self { key_id: ids[0], returned, kept, cost, threads, machine: Machine::new(circuit, inputs) })
     }
 
     /// The key that the inputs belong to.
@@ -149,11 +128,24 @@ impl Evaluation {
         self.machine.unfinished()
     }
 
-    /// The encrypted result of a finished evaluation.
+    /// The encrypted result of a finished evaluation: the outputs that are not kept. Empty if all are.
     pub fn result(&self) -> Result<Vec<u8>> {
+        self.file(&self.returned, 0)
+    }
+
+    /// The kept outputs of a finished evaluation, as a result. Empty if none is.
+    pub fn kept(&self) -> Result<Vec<u8>> {
+        self.file(&self.kept, stretch_count(&self.returned))
+    }
+
+    fn file(&self, fields: &[Field], first_stretch: usize) -> Result<Vec<u8>> {
         let stretches = self.machine.result().ok_or_else(|| error!(Aborted, "the evaluation was stopped"))?;
-        let mut writer = Form::Result.writer(self.key_id, self.outputs.clone())?;
-        stretches.iter().for_each(|stretch| writer.whole_payload().extend(stretch));
+        if fields.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut writer = Form::Result.writer(self.key_id, fields.to_vec())?;
+        let own = &stretches[first_stretch..][..stretch_count(fields)];
+        own.iter().for_each(|stretch| writer.whole_payload().extend(stretch));
         Ok(writer.finish())
     }
 
@@ -169,6 +161,10 @@ impl Evaluation {
         self.machine.run(key, threads, &|done| progress(done, self.cost.rotations));
         self.result()
     }
+}
+
+fn stretch_count(fields: &[Field]) -> usize {
+    digit_count(fields).div_ceil(STRETCH_DIGITS)
 }
 
 impl std::fmt::Debug for Evaluation {

@@ -1,19 +1,21 @@
 //! Lowers a program to a circuit. A pure function of the program and of where its inputs lie.
 
 use std::collections::HashMap;
+use std::iter;
 
 use super::aes::Transcipherer;
+use super::binding::Spans;
 use super::graph::{Node, Op, Program, Source};
 use super::integer::{Chains, Columns, Integers, Shift, known_digits};
 use super::tables::Tables;
 use crate::cipher::{Ciphertext, Form, Mode};
-use crate::circuit::{self, Builder, Circuit, Digit};
+use crate::circuit::{Builder, Circuit, Digit};
 use crate::error::{Result, error};
 use crate::limits::MAX_ROTATIONS;
-use crate::types::Scalar;
+use crate::types::{Field, Scalar};
 
 /// Operations that need no rotation still take time and memory to lower: this bounds their digits.
-const MAX_DIGITS: usize = 8 * MAX_ROTATIONS;
+const DIGITS_PER_ROTATION: usize = 8;
 
 /// A chain of more nodes than this is taken to run over a table's rows, and not within one.
 const SPINE: u32 = 256;
@@ -29,7 +31,8 @@ enum Lowered {
 struct Lowering<'a> {
     nodes: Vec<Node>,
     heights: Vec<u32>,
-    sources: &'a [circuit::Source],
+    sources: &'a [Spans],
+    max_rotations: usize,
     integers: Integers,
     tables: Tables<'a>,
     aes: Transcipherer<'a>,
@@ -39,9 +42,24 @@ struct Lowering<'a> {
     digits_made: usize,
 }
 
-/// `sources` has one entry for each of the program's inputs. Of `inputs`, only what is public in AES uploads is read;
-/// without them, all of that is taken as zero.
-pub fn lower(program: &Program, sources: &[circuit::Source], inputs: &[Ciphertext], chains: Chains) -> Result<Circuit> {
+/// What a circuit depends on, besides its program.
+pub struct Plan<'a> {
+    /// One entry for each of the program's inputs.
+    pub sources: &'a [Spans],
+    /// Only what is public in AES uploads is read; without them, all of that is taken as zero.
+    pub inputs: &'a [Ciphertext],
+    /// Outputs that come last, and start a stretch of their own.
+    pub keep: &'a [String],
+    pub max_rotations: usize,
+}
+
+impl<'a> Plan<'a> {
+    pub fn of(sources: &'a [Spans]) -> Self {
+        Self { sources, inputs: &[], keep: &[], max_rotations: MAX_ROTATIONS }
+    }
+}
+
+pub fn lower(program: &Program, plan: &Plan<'_>, chains: Chains) -> Result<Circuit> {
     let (nodes, results) = merge_repeats(program);
     let reads = count_reads(&nodes, &results);
     let integers = Integers { builder: Builder::default(), chains };
@@ -52,10 +70,11 @@ pub fn lower(program: &Program, sources: &[circuit::Source], inputs: &[Ciphertex
     let mut lowering = Lowering {
         nodes,
         heights,
-        sources,
+        sources: plan.sources,
+        max_rotations: plan.max_rotations.min(MAX_ROTATIONS),
         integers,
         tables: Tables::new(&program.tables),
-        aes: Transcipherer::new(inputs),
+        aes: Transcipherer::new(plan.inputs),
         reads,
         values: HashMap::new(),
         digits_made: 0,
@@ -65,11 +84,16 @@ pub fn lower(program: &Program, sources: &[circuit::Source], inputs: &[Ciphertex
             lowering.reach(at)?;
         }
     }
-    for result in results {
-        lowering.reach(result)?;
-        let digits = lowering.digits(result);
-        lowering.integers.builder.write(digits);
-        lowering.charge(result, 0)?;
+    let is_kept =
+        |output: &Field| iter::repeat_n(plan.keep.iter().any(|name| name == output.name()), output.ty().elements());
+    for kept in [false, true] {
+        for (&result, _) in results.iter().zip(program.outputs.iter().flat_map(is_kept)).filter(|(_, is)| *is == kept) {
+            lowering.reach(result)?;
+            let digits = lowering.digits(result);
+            lowering.integers.builder.write(digits);
+            lowering.charge(result, 0)?;
+        }
+        lowering.integers.builder.flush();
     }
     Ok(lowering.integers.builder.finish())
 }
@@ -154,8 +178,9 @@ impl Lowering<'_> {
 
     fn charge(&mut self, at: u32, terms: usize) -> Result<()> {
         self.digits_made = terms.saturating_add(self.digits_made + self.nodes[at as usize].ty.digit_count());
-        if self.integers.builder.rotations() > MAX_ROTATIONS || self.digits_made > MAX_DIGITS {
-            let limits = format!("{MAX_ROTATIONS} rotations or {MAX_DIGITS} digits");
+        let (rotations, digits) = (self.max_rotations, DIGITS_PER_ROTATION * self.max_rotations);
+        if self.integers.builder.rotations() > rotations || self.digits_made > digits {
+            let limits = format!("{rotations} rotations or {digits} digits");
             return Err(error!(
                 TooLarge,
                 "at node {at} the program passes the limit of {limits}; split it or narrow its types"
@@ -189,8 +214,9 @@ impl Lowering<'_> {
         let count = ty.digit_count();
         match source {
             Source::Input { field, index } => {
-                let (source, max) = (self.sources[field as usize], if ty == Scalar::BOOL { 1 } else { 3 });
-                let (builder, first) = (&mut self.integers.builder, index * source.form.stride(ty) as u32);
+                let (spans, max) = (&self.sources[field as usize], if ty == Scalar::BOOL { 1 } else { 3 });
+                let (skipped, source) = spans[spans.partition_point(|(first, _)| *first <= index) - 1];
+                let (builder, first) = (&mut self.integers.builder, (index - skipped) * source.form.stride(ty) as u32);
                 let digit = |offset| match source.form {
                     Form::Upload(Mode::Aes) => self.aes.digit(builder, source.input, source.start + offset, max),
                     _ => builder.read(source, offset, max),

@@ -1,6 +1,7 @@
 //! Programs: a typed graph, its lowering to a circuit of digits, and its evaluation.
 
 mod aes;
+mod binding;
 mod evaluation;
 mod file;
 mod graph;
@@ -10,5 +11,6 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
+pub use binding::Setup;
 pub use evaluation::{Cost, Evaluation};
 pub use graph::Program;

@@ -8,7 +8,8 @@ use serde_json::json;
 use super::encrypted::{evaluation, run};
 use crate::cipher::Form;
 use crate::cipher::aes::rounds::expand_key;
-use crate::program::evaluation::sources;
+use crate::program::binding::sources;
+use crate::program::lower::Plan;
 use crate::testing::{Random, field, secret_key};
 use crate::{Ciphertext, Code, Kind, Mode, Program, Value, aes_upload, inspect};
 
@@ -53,7 +54,8 @@ impl Case {
         assert_eq!(secret_key().decrypt(&upload).unwrap()[0].as_bytes(), self.plain, "{self:?}");
 
         let (program, inputs) = (reader(len, 0..len), [Ciphertext::from_bytes(upload).unwrap()]);
-        let circuit = program.lower_for(&sources(0, form, program.inputs()).collect::<Vec<_>>(), &inputs, 1).unwrap().0;
+        let sources: Vec<_> = sources(0, form, program.inputs()).collect();
+        let circuit = program.lower_for(&Plan { inputs: &inputs, ..Plan::of(&sources) }, 1).unwrap().0;
         circuit.assert_quiet(form);
         let digits = circuit.run_clear(form, &expand_key(&self.key));
         let bytes: Vec<u8> =
@@ -161,7 +163,7 @@ fn the_aes_mode_gives_a_byte_to_each_bool() {
         "outputs": [{ "name": "n", "type": "i16", "nodes": [1] }, { "name": "flag", "type": "bool", "nodes": [0] }],
     });
     let (program, form) = (Program::from_json(file.to_string().as_bytes()).unwrap(), Form::Upload(Mode::Aes));
-    let circuit = program.lower_for(&sources(0, form, program.inputs()).collect::<Vec<_>>(), &[], 1).unwrap().0;
+    let circuit = program.lower_for(&Plan::of(&sources(0, form, program.inputs()).collect::<Vec<_>>()), 1).unwrap().0;
     assert_eq!(circuit.run_clear(form, &expand_key(&[0; 16])), [3, 2, 0, 1, 0, 1, 1, 3, 1, 0]);
 }
 

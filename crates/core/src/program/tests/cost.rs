@@ -2,7 +2,8 @@
 
 use super::sketch::{Sketch, USUAL};
 use crate::cipher::Form;
-use crate::program::evaluation::sources;
+use crate::program::binding::sources;
+use crate::program::lower::Plan;
 use crate::{Mode, Part};
 
 fn single(op: &'static str, ty: &str) -> Sketch {
@@ -81,7 +82,7 @@ fn chains_are_short_only_where_threads_would_idle() {
     let shape = |op, threads| {
         let program = single(op, "u64").program();
         let sources: Vec<_> = sources(0, Form::Upload(Mode::Seeded), program.inputs()).collect();
-        program.lower_for(&sources, &[], threads).map(|(_, cost)| (cost.rotations, cost.depth)).unwrap()
+        program.lower_for(&Plan::of(&sources), threads).map(|(_, cost)| (cost.rotations, cost.depth)).unwrap()
     };
     assert_eq!([1, 2, 16].map(|threads| shape("add", threads)), [(32, 32), (32, 32), (106, 7)]);
     assert_eq!([1, 2].map(|threads| shape("lt", threads)), [(16, 16), (21, 3)]);

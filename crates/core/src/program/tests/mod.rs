@@ -5,5 +5,6 @@ mod clear;
 mod cost;
 mod encrypted;
 mod refusals;
+mod setup;
 mod sketch;
 mod tables;

@@ -6,9 +6,9 @@ use serde_json::{Value as Json, json};
 use crate::Program;
 use crate::cipher::{Form, Mode};
 use crate::circuit::Circuit;
-use crate::program::evaluation::sources;
+use crate::program::binding::sources;
 use crate::program::integer::Chains;
-use crate::program::lower::lower;
+use crate::program::lower::{Plan, lower};
 use crate::testing::{Random, field};
 use crate::types::{Scalar, Value};
 
@@ -281,7 +281,8 @@ impl Sketch {
     /// Lowers it, and checks the noise that enters every rotation.
     pub fn circuit(&self, (form, chains): Style) -> (Circuit, Form) {
         let program = self.program();
-        let circuit = lower(&program, &sources(0, form, program.inputs()).collect::<Vec<_>>(), &[], chains).unwrap();
+        let circuit =
+            lower(&program, &Plan::of(&sources(0, form, program.inputs()).collect::<Vec<_>>()), chains).unwrap();
         circuit.assert_quiet(form);
         (circuit, form)
     }
