@@ -3,7 +3,12 @@
 //! A name is words of `[a-z0-9-]` joined by `/`. An object is written before the record that points to it and removed
 //! after it, so a crash leaves at worst an object that nothing names.
 
+#[cfg(all(test, unix))]
+mod conformance;
 mod folder;
+mod nats;
+mod pairing;
+mod s3;
 mod sqlite;
 
 use std::fmt::Display;
@@ -14,6 +19,7 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use fheather_core::{Code, Error, Result};
 use futures_util::stream::BoxStream;
+use object_store::aws::AmazonS3Builder;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -85,6 +91,15 @@ impl Storage {
     pub fn embedded(data: &Path) -> Result<Self> {
         let records = Arc::new(sqlite::Sqlite::open(data)?);
         Ok(Self { records, objects: Arc::new(folder::Folder::open(data)?) })
+    }
+
+    /// A NATS bucket, which is made if need be, and `s3://BUCKET/PREFIX`, reached as the `AWS_*` variables say. Any
+    /// number of processes can share them.
+    pub async fn shared(nats_url: &str, objects_url: &str) -> Result<Self> {
+        let records = nats::Nats::open(nats_url).await?;
+        let objects = Arc::new(s3::S3::open(objects_url, AmazonS3Builder::from_env()).await?);
+        let storage = Self { records, objects };
+        pairing::check(&storage, objects_url).await.map(|()| storage)
     }
 
     pub async fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {

@@ -1,0 +1,292 @@
+//! Records in a JetStream key-value bucket.
+//!
+//! This speaks to the bucket's stream, because the key-value client reads from any replica, which may lag; watches
+//! across reconnections, which may skip a removal; and cannot make a bucket on nats-server 2.9.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use async_nats::connection::State;
+use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, push};
+use async_nats::jetstream::context::{GetStreamErrorKind, PublishErrorKind};
+use async_nats::jetstream::stream::{Config, DiscardPolicy, LastRawMessageErrorKind, StorageType, Stream};
+use async_nats::jetstream::{self, Context};
+use async_nats::{Client, ConnectOptions, Event, HeaderMap, ServerAddr, header};
+use async_trait::async_trait;
+use fheather_core::{Code, Error, Result};
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt, future};
+use percent_encoding::percent_decode_str;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use super::{Change, Entry, Records, unavailable};
+
+pub const BUCKET: &str = "fheather";
+
+/// The header that makes a message a tombstone.
+const OPERATION: &str = "KV-Operation";
+
+/// A tombstone stays for at least this long, so that every watcher hears of it, and at most twice as long.
+const TOMBSTONE_LIFETIME: Duration = Duration::from_secs(120);
+
+const HEARTBEAT: Duration = Duration::from_secs(2);
+
+pub struct Nats {
+    client: Client,
+    context: Context,
+    stream: Stream,
+    /// Told whenever messages may have been lost.
+    breaks: watch::Receiver<()>,
+}
+
+/// The latest message of a record, or a later one. A tombstone has no value.
+pub struct Message {
+    name: String,
+    revision: u64,
+    value: Option<Vec<u8>>,
+}
+
+impl Message {
+    fn new(subject: &str, revision: u64, headers: Option<&HeaderMap>, payload: &[u8]) -> Self {
+        let is_tombstone = headers.is_some_and(|headers| headers.get(OPERATION).is_some());
+        Self { name: name_of(subject), revision, value: (!is_tombstone).then(|| payload.to_vec()) }
+    }
+
+    fn into_change(self) -> Change {
+        (self.name, self.value.map(|value| Entry { revision: self.revision, value }))
+    }
+}
+
+fn subject_of(name: &str) -> String {
+    format!("$KV.{BUCKET}.{}", name.replace('/', "."))
+}
+
+fn name_of(subject: &str) -> String {
+    subject.split('.').skip(2).collect::<Vec<_>>().join("/")
+}
+
+/// The servers of a list of URLs, less their credentials, and the options that carry those.
+fn parse(urls: &str) -> Option<(Vec<ServerAddr>, ConnectOptions)> {
+    let (mut servers, mut options) = (Vec::new(), ConnectOptions::new());
+    for url in urls.split(',') {
+        let mut url = url.trim().parse::<ServerAddr>().ok()?.into_inner();
+        let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        options = match (url.username(), url.password()) {
+            ("", None) => options,
+            (token, None) => options.token(decode(token)),
+            (user, Some(password)) => options.user_and_password(decode(user), decode(password)),
+        };
+        url.set_username("").and(url.set_password(None)).ok()?;
+        // A stray `/`, `?` or `#` in a password would put the rest of it here.
+        let is_bare = matches!(url.path(), "" | "/") && url.query().is_none() && url.fragment().is_none();
+        servers.push(ServerAddr::from_url(url).ok().filter(|_| is_bare)?);
+    }
+    Some((servers, options))
+}
+
+/// The bucket's stream. One that exists stays as its operator set it.
+async fn open_bucket(context: &Context) -> Result<Stream> {
+    let refusal = |cause: &dyn Display| {
+        let remedy = "start nats-server with --jetstream, and let this account use it";
+        Error::new(Code::Busy, format!("cannot open the NATS bucket {BUCKET}: {cause}; {remedy}"))
+    };
+    let name = format!("KV_{BUCKET}");
+    let stream = match context.get_stream(&name).await {
+        Err(error) if matches!(error.kind(), GetStreamErrorKind::JetStream(error) if error.code() == 404) => {
+            // The settings that make a stream a key-value bucket.
+            let config = Config {
+                name: name.clone(),
+                subjects: vec![subject_of(">")],
+                storage: StorageType::File,
+                max_messages_per_subject: 1,
+                discard: DiscardPolicy::New,
+                allow_rollup: true,
+                deny_delete: true,
+                ..Default::default()
+            };
+            // Another process may be making it too.
+            let made = context.create_stream(config).await;
+            context.get_stream(&name).await.map_err(|error| made.map_or_else(|e| refusal(&e), |_| refusal(&error)))?
+        }
+        found => found.map_err(|error| refusal(&error))?,
+    };
+    let config = &stream.cached_info().config;
+    if config.storage != StorageType::File || !config.max_age.is_zero() {
+        let message = format!("the NATS bucket {BUCKET} would lose records; make it with file storage and no TTL");
+        return Err(Error::new(Code::InvalidValue, message));
+    }
+    Ok(stream)
+}
+
+impl Nats {
+    pub async fn open(urls: &str) -> Result<Arc<Self>> {
+        let (servers, options) = parse(urls).ok_or_else(|| {
+            let form = "nats://[USER:PASSWORD@]HOST[:PORT], or tls://…, with the credentials percent-encoded";
+            Error::new(Code::InvalidValue, format!("--nats takes {form}; put commas between several"))
+        })?;
+        let (broke, breaks) = watch::channel(());
+        let options = options.name("fheather").ping_interval(Duration::from_secs(5)).event_callback(move |event| {
+            if matches!(event, Event::Disconnected | Event::SlowConsumer(_)) {
+                broke.send_replace(());
+            }
+            future::ready(())
+        });
+        let client = options.connect(&servers[..]).await.map_err(|error| {
+            let place = format!("{}:{}", servers[0].host(), servers[0].port());
+            Error::new(Code::Busy, format!("cannot connect to NATS at {place}: {error}; check --nats and that it runs"))
+        })?;
+        let context = jetstream::new(client.clone());
+        let nats = Arc::new(Self { stream: open_bucket(&context).await?, client, context, breaks });
+        tokio::spawn(purge_regularly(Arc::downgrade(&nats)));
+        Ok(nats)
+    }
+
+    /// Without this, a request would wait out its time and still be sent after the reconnection.
+    fn check_connection(&self) -> Result<()> {
+        match self.client.connection_state() {
+            State::Connected => Ok(()),
+            _ => Err(unavailable("NATS is disconnected")),
+        }
+    }
+
+    /// Asks the stream's leader, which has every acknowledged write.
+    pub async fn latest(&self, name: &str) -> Result<Option<Message>> {
+        self.check_connection()?;
+        match self.stream.get_last_raw_message_by_subject(&subject_of(name)).await {
+            Ok(last) => Ok(Some(Message::new(&last.subject, last.sequence, Some(&last.headers), &last.payload))),
+            Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
+            Err(error) => Err(unavailable(error)),
+        }
+    }
+
+    /// Writes a value or a tombstone, if the record's latest message is at `revision`, where 0 stands for none.
+    async fn publish(&self, name: &str, revision: u64, value: Option<Vec<u8>>) -> Result<bool> {
+        self.check_connection()?;
+        let mut headers = HeaderMap::new();
+        headers.insert(header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, revision.to_string());
+        if value.is_none() {
+            headers.insert(OPERATION, "DEL");
+        }
+        let sent = self.context.publish_with_headers(subject_of(name), headers, value.unwrap_or_default().into());
+        match sent.await.map_err(unavailable)?.await {
+            Ok(_) => Ok(true),
+            Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(false),
+            Err(error) => Err(unavailable(error)),
+        }
+    }
+
+    /// The messages that `config` picks: those that are there, and the later ones until one may have been lost.
+    async fn replay(&self, config: push::Config) -> Result<(Vec<Message>, BoxStream<'static, Message>)> {
+        let mut breaks = self.breaks.clone();
+        breaks.mark_unchanged();
+        self.check_connection()?;
+        let config = push::Config {
+            deliver_subject: self.client.new_inbox(),
+            ack_policy: AckPolicy::None,
+            flow_control: true,
+            idle_heartbeat: HEARTBEAT,
+            inactive_threshold: 5 * HEARTBEAT,
+            num_replicas: 1,
+            memory_storage: true,
+            ..config
+        };
+        let mut consumer = self.stream.create_consumer(config).await.map_err(unavailable)?;
+        let deliveries = consumer.messages().await.map_err(unavailable)?.zip(stream::iter(1..));
+        let messages = deliveries.scan((), |(), (delivery, number)| {
+            future::ready(delivery.ok().and_then(|delivery| {
+                let info = delivery.info().ok().filter(|info| info.consumer_sequence == number)?;
+                let (subject, headers) = (&delivery.subject, delivery.headers.as_ref());
+                Some((Message::new(subject, info.stream_sequence, headers, &delivery.payload), info.pending))
+            }))
+        });
+        let mut messages = messages.take_until(async move { drop(breaks.changed().await) }).boxed();
+
+        let (mut present, mut pending) = (Vec::new(), consumer.cached_info().num_pending);
+        while pending > 0 {
+            if let Ok(next) = timeout(HEARTBEAT, messages.next()).await {
+                let (message, left) = next.ok_or_else(|| unavailable("NATS broke off a listing"))?;
+                present.push(message);
+                pending = left;
+            } else {
+                // What was pending may have been purged since.
+                let info = consumer.info().await.map_err(unavailable)?;
+                pending = info.num_pending + info.delivered.consumer_sequence.saturating_sub(present.len() as u64);
+            }
+        }
+        Ok((present, messages.map(|(message, _)| message).boxed()))
+    }
+
+    /// Purges the tombstones whose revisions are above `from` and at most `to`. Gives the latest revision of all.
+    pub async fn purge(&self, from: u64, to: u64) -> Result<u64> {
+        if from < to {
+            let deliver_policy = DeliverPolicy::ByStartSequence { start_sequence: from + 1 };
+            let config = push::Config { deliver_policy, headers_only: true, ..Default::default() };
+            let (messages, _) = self.replay(config).await?;
+            for tombstone in messages.iter().filter(|message| message.value.is_none() && message.revision <= to) {
+                let purge = self.stream.purge().filter(subject_of(&tombstone.name));
+                purge.sequence(tombstone.revision + 1).await.map_err(unavailable)?;
+            }
+        }
+        Ok(self.stream.get_info().await.map_err(unavailable)?.state.last_sequence)
+    }
+}
+
+/// Each round purges what was written before the last one, so no clocks are compared.
+async fn purge_regularly(nats: Weak<Nats>) {
+    let (mut from, mut to) = (0, 0);
+    while let Some(nats) = nats.upgrade() {
+        if let Ok(latest) = nats.purge(from, to).await {
+            (from, to) = (to, latest);
+        }
+        drop(nats);
+        sleep(TOMBSTONE_LIFETIME).await;
+    }
+}
+
+#[async_trait]
+impl Records for Nats {
+    async fn get(&self, name: &str) -> Result<Option<Entry>> {
+        Ok(self.latest(name).await?.and_then(|message| message.into_change().1))
+    }
+
+    async fn swap(&self, name: &str, revision: Option<u64>, value: Option<Vec<u8>>) -> Result<bool> {
+        if let Some(revision) = revision {
+            return self.publish(name, revision, value).await;
+        }
+        // An absent record may have a tombstone, which may be purged at any moment.
+        loop {
+            let latest = self.latest(name).await?;
+            if latest.as_ref().is_some_and(|message| message.value.is_some()) {
+                return Ok(false);
+            }
+            if value.is_none() || self.publish(name, latest.map_or(0, |last| last.revision), value.clone()).await? {
+                return Ok(true);
+            }
+        }
+    }
+
+    async fn names(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<String>> {
+        self.check_connection()?;
+        // NATS filters by whole words only, and counts tombstones in.
+        let folder = prefix.trim_end_matches(|letter| letter != '/');
+        let subjects = self.stream.info_with_subjects(subject_of(&format!("{folder}>"))).await.map_err(unavailable)?;
+        let names = subjects.map_ok(|(subject, _)| name_of(&subject)).try_collect::<Vec<_>>();
+        let mut names = names.await.map_err(unavailable)?;
+        names.retain(|name| name.starts_with(prefix) && name.as_str() > after);
+        names.sort_unstable();
+        names.dedup();
+        let entries = stream::iter(names).map(|name| async move { Ok(self.get(&name).await?.map(|_| name)) });
+        entries.buffered(limit.clamp(1, 32)).try_filter_map(future::ok).take(limit).try_collect().await
+    }
+
+    async fn watch(&self, folder: &str) -> Result<(Vec<Change>, BoxStream<'static, Change>)> {
+        let config = push::Config { filter_subject: subject_of(&format!("{folder}/>")), ..Default::default() };
+        let (messages, later) = self.replay(config).await?;
+        let latest: BTreeMap<_, _> = messages.into_iter().map(Message::into_change).collect();
+        let present = latest.into_iter().filter(|(_, entry)| entry.is_some()).collect();
+        Ok((present, later.map(Message::into_change).boxed()))
+    }
+}
