@@ -40,6 +40,10 @@ enum Command {
     Inspect(commands::Inspect),
     /// Evaluate programs for clients over HTTP
     Serve(server::Serve),
+    /// Compute the jobs of servers that share a NATS queue
+    Worker(server::Work),
+    /// Mint a token for a server that has --jwt-key
+    Token(server::Token),
     /// Measure speed and sizes on this machine
     Bench(bench::Bench),
     /// Run a loan check on encrypted figures, in one process
@@ -57,6 +61,8 @@ fn execute(command: Command) -> Result<()> {
         Command::Decrypt(command) => command.execute(),
         Command::Inspect(command) => command.execute(),
         Command::Serve(command) => command.execute(),
+        Command::Worker(command) => command.execute(),
+        Command::Token(command) => command.execute(),
         Command::Bench(command) => command.execute(),
         Command::Demo => commands::demo(),
     }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use cpu_time::ThreadTime;
 use fheather_core::{Code, Error, Kind, Part, Result, ServerKey};
 use serde::{Deserialize, Serialize};
 
 use super::blocking;
+use super::metrics::METRICS;
 use super::names::{Id, KeyName};
 use super::storage::{Edit, Storage};
 
@@ -113,10 +115,20 @@ impl Storage {
         Ok(())
     }
 
+    /// Deletes a key's parts and values. After a failure, a repeat deletes the rest.
+    pub async fn delete_key(&self, key: KeyName) -> Result<()> {
+        self.delete_values(key).await?;
+        self.edit::<StoredKey>(&record(key), |_| Edit::Remove).await?;
+        for folder in ["values", "parts", "pieces"] {
+            self.clear(&format!("{folder}/{key}")).await?;
+        }
+        Ok(())
+    }
+
     /// Reads and prepares a part. One that is lost or damaged is forgotten, so that its owner sends it again.
     pub async fn prepare_part(&self, key: KeyName, part: Part, stamp: Id) -> Result<Option<ServerKey>> {
         let bytes = self.objects.get(&object(key, part)).await?.unwrap_or_default();
-        let cause = match blocking(move || ServerKey::from_bytes(&bytes)).await {
+        let cause = match blocking(move || prepare(&bytes)).await {
             Ok(prepared) if prepared.key_id() == key.id && prepared.parts() == [part] => return Ok(Some(prepared)),
             Err(error) if matches!(error.code(), Code::Internal | Code::UnsupportedVersion) => return Err(error),
             Err(error) => error.to_string(),
@@ -132,6 +144,14 @@ impl Storage {
         };
         self.edit(&record(key), forget).await.map(|_| None)
     }
+}
+
+fn prepare(bytes: &[u8]) -> Result<ServerKey> {
+    let start = ThreadTime::now();
+    let key = ServerKey::from_bytes(bytes)?;
+    METRICS.key_preparations.inc();
+    METRICS.key_preparation_cpu_seconds.inc_by(start.elapsed().as_secs_f64());
+    Ok(key)
 }
 
 pub fn list(parts: &[Part]) -> Vec<String> {

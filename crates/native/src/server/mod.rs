@@ -1,28 +1,35 @@
-//! The server: it keeps clients' server keys, and evaluates their programs as jobs.
+//! The server: it keeps clients' server keys and encrypted values, and evaluates their programs as jobs.
 //!
-//! Layers, lowest first: `names`, `storage`; `keys` and `jobs`; `worker` and `http`, which know each other only through
-//! the storage; `serve`.
+//! Layers, lowest first: `names`, `storage`; `keys`, `values` and `jobs`; `worker` and `http`, which know each other only through
+//! the storage; `process`.
 
 mod expiry;
 mod http;
 mod jobs;
 mod keys;
+mod metrics;
 mod names;
-mod serve;
+mod options;
+mod process;
+mod quota;
+mod registry;
 mod signals;
 mod storage;
+mod tokens;
+mod values;
 mod worker;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fheather_core::{Code, Error, Result};
-pub use serve::Serve;
+pub use options::{Serve, Work};
+pub use tokens::Token;
 
 /// Where the process is in its life.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Serving,
-    /// It finishes what it has in hand, and takes nothing new.
+    /// It finishes what it has in hand, and starts no new job.
     Draining,
     /// It hands back what is not finished.
     Stopping,

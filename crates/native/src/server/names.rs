@@ -3,9 +3,11 @@
 //! | Record | Objects |
 //! |---|---|
 //! | `keys/TENANT/KEY` | `parts/TENANT/KEY/PART`, and `pieces/TENANT/KEY/UPLOAD/OFFSET` while it arrives |
-//! | `jobs/TENANT/JOB` | `jobs/TENANT/JOB/order-DIGEST`, `jobs/TENANT/JOB/result-CLAIM` |
+//! | `jobs/TENANT/JOB` | `jobs/TENANT/JOB/order-DIGEST`, `…/result-CLAIM`, `…/kept-CLAIM` |
+//! | `values/TENANT/KEY/VALUE` | `values/TENANT/KEY/RANDOM` |
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use fheather_core::{Code, Error, KeyId, Result};
@@ -99,6 +101,10 @@ pub struct JobName {
 }
 
 impl JobName {
+    pub fn all_of(tenant: Tenant) -> RangeInclusive<Self> {
+        Self { tenant, id: Id([0; 16]) }..=Self { tenant, id: Id([u8::MAX; 16]) }
+    }
+
     /// The job that a record or an object belongs to.
     pub fn owning(name: &str) -> Option<Self> {
         let mut ids = name.strip_prefix("jobs/")?.split('/').map(|word| word.parse().ok());

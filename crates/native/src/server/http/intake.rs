@@ -1,4 +1,4 @@
-//! Reads requests' bodies within a budget of memory and of time.
+//! Keeps the bodies of requests and responses within a budget of memory, and reads requests within one of time.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -30,7 +30,20 @@ pub struct Intake {
 pub struct Claim(OwnedSemaphorePermit);
 
 fn busy() -> Problem {
-    Problem::overloaded("the server is receiving too much at once; try again shortly")
+    Problem::overloaded("the server is moving too much at once; try again shortly")
+}
+
+impl Claim {
+    /// A response's body, which holds the claim until it is sent.
+    pub fn hold(self, bytes: Vec<u8>) -> Bytes {
+        struct Held(Vec<u8>, #[expect(dead_code, reason = "it is only dropped")] Claim);
+        impl AsRef<[u8]> for Held {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+        Bytes::from_owner(Held(bytes, self))
+    }
 }
 
 impl Intake {

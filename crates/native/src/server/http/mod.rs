@@ -1,61 +1,116 @@
 //! The HTTP interface.
 
+mod access;
+mod admission;
 mod form;
 mod intake;
 mod jobs;
 mod keys;
-pub mod loopback;
+mod listener;
+mod openapi;
+mod probes;
 mod problem;
+mod programs;
+mod values;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use access::Access;
 use axum::Router;
-use axum::body::Body;
-use axum::extract::Request;
+use axum::body::{Body, Bytes};
+use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::{self, Next};
 use axum::response::Response;
-use axum::routing::{get, put};
+use axum::routing::get;
 use fheather_core::Code;
-use tokio::sync::watch;
+use fheather_core::limits::MAX_FILE_BYTES;
+pub use listener::serve;
+pub use probes::Status;
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use self::intake::{Intake, Lingering};
+use self::intake::{Claim, Intake, Lingering};
 use self::problem::Problem;
-use super::Phase;
-use super::jobs::Board;
-use super::storage::Storage;
-
-const MAX_BODY_BYTES: usize = 128 << 20;
+use self::programs::Pricing;
+use super::metrics::METRICS;
+use super::options::{self, Limits};
+use super::quota::Quota;
+use super::registry::Registry;
 
 /// What all requests share.
 struct Api {
-    storage: Storage,
-    board: Arc<Board>,
+    status: Status,
+    access: Access,
+    registry: Registry,
+    only_registered: bool,
+    limits: Limits,
     intake: Intake,
-    phase: watch::Receiver<Phase>,
+    pricing: Pricing,
+    quota: Quota,
 }
 
-pub fn router(storage: Storage, board: Arc<Board>, phase: watch::Receiver<Phase>) -> Router {
-    let intake = Intake::new(2 * MAX_BODY_BYTES, Duration::from_secs(60));
-    Router::new()
-        .route("/v1/keys/{keyId}", get(keys::show))
-        .route("/v1/keys/{keyId}/parts/{part}", put(keys::upload))
-        .route("/v1/jobs/{jobId}", put(jobs::start).get(jobs::show).delete(jobs::remove))
-        .route("/v1/jobs/{jobId}/result", get(jobs::result))
+impl Api {
+    fn max_body(&self) -> usize {
+        options::bytes(self.limits.max_body)
+    }
+
+    fn too_large(&self) -> Problem {
+        let message = format!("the request passes the limit of {} bytes; split it", self.max_body());
+        Problem::new(Code::TooLarge, message)
+    }
+
+    async fn read_body(&self, body: Body) -> Result<(Vec<u8>, Claim), Problem> {
+        self.intake.read(body, self.max_body(), || self.too_large()).await
+    }
+}
+
+/// All the routes of `serve`.
+pub fn api(status: Status, access: Access, registry: Registry, only_registered: bool, limits: Limits) -> Router {
+    let (router, document) = OpenApiRouter::with_openapi(openapi::Outline::openapi())
+        .routes(routes!(keys::show, keys::remove))
+        .routes(routes!(keys::upload))
+        .routes(routes!(values::store, values::list))
+        .routes(routes!(values::read, values::remove))
+        .routes(routes!(jobs::start, jobs::show, jobs::remove))
+        .routes(routes!(jobs::result))
+        .routes(routes!(jobs::keep))
+        .routes(routes!(programs::show))
+        .routes(routes!(programs::cost))
+        .routes(routes!(probes::health))
+        .routes(routes!(probes::readiness))
+        .routes(routes!(probes::metrics))
+        .split_for_parts();
+    let document = ([(header::CONTENT_TYPE, "application/json")], Bytes::from(openapi::complete(document)));
+    let mut router = router
+        .route("/openapi.json", get(async || document))
         .fallback(unknown_path)
         .method_not_allowed_fallback(wrong_method)
-        .layer(loopback::cors())
-        .layer(middleware::from_fn(loopback::admit))
-        .layer(middleware::from_fn(log))
-        .with_state(Arc::new(Api { storage, board, intake, phase }))
+        .layer(access.cors());
+    if access.is_open() {
+        router = router.layer(middleware::from_fn(access::keep_to_loopback));
+    }
+    let bodies = (2 * options::bytes(limits.max_body)).max(MAX_FILE_BYTES);
+    let intake = Intake::new(bodies, Duration::from_secs(limits.timeout.get().into()));
+    let (pricing, quota) = (Pricing::new(limits.max_rotations), Quota::new(options::bytes(limits.max_storage) as u64));
+    let api = Api { status, access, registry, only_registered, limits, intake, pricing, quota };
+    router.layer(middleware::from_fn(observe)).with_state(Arc::new(api))
+}
+
+/// The routes of `worker`.
+pub fn probes(status: Status) -> Router {
+    Router::new()
+        .route("/healthz", get(probes::health))
+        .route("/readyz", get(async |State(status): State<Status>| status.readiness().await))
+        .route("/metrics", get(async |State(status): State<Status>| status.metrics()))
+        .with_state(status)
 }
 
 async fn unknown_path(uri: Uri) -> Problem {
-    Problem::new(
-        Code::NotFound,
-        format!("nothing is at {}; this fheather server has /v1/keys and /v1/jobs", uri.path()),
-    )
+    let message = format!("nothing is at {}; /openapi.json lists this fheather server's routes", uri.path());
+    Problem::new(Code::NotFound, message)
 }
 
 async fn wrong_method(method: Method, uri: Uri) -> Problem {
@@ -63,10 +118,15 @@ async fn wrong_method(method: Method, uri: Uri) -> Problem {
     Problem::new(Code::InvalidValue, message).with_status(StatusCode::METHOD_NOT_ALLOWED)
 }
 
-async fn log(request: Request, next: Next) -> Response {
-    let (start, method, uri) = (Instant::now(), request.method().clone(), request.uri().clone());
+/// Logs and counts a request by its route. Its path, query and headers may hold names and tokens, and are left out.
+async fn observe(request: Request, next: Next) -> Response {
+    let (start, method) = (Instant::now(), request.method().clone());
+    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str).to_owned();
     let mut response = next.run(request.map(|body| Body::new(Lingering(body)))).await;
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    tracing::info!(%method, path = ?uri.path(), status = response.status().as_u16(), ms = start.elapsed().as_millis());
+    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    let status = response.status().as_u16();
+    tracing::info!(%method, route, status, ms = start.elapsed().as_millis() as u64, "request");
+    METRICS.requests.get_or_create(&vec![("route", route), ("status", status.to_string())]).inc();
     response
 }

@@ -19,7 +19,8 @@ pub struct Problem {
 }
 
 /// An error.
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
+#[schema(as = Problem)]
 #[serde(rename_all = "camelCase")]
 pub struct ProblemBody {
     r#type: &'static str,
@@ -33,7 +34,7 @@ pub struct ProblemBody {
     #[serde(skip_serializing_if = "Option::is_none")]
     field: Option<String>,
     /// The key parts to upload before asking again.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     missing_parts: Vec<String>,
 }
 
@@ -103,6 +104,9 @@ impl IntoResponse for Problem {
         let mut response = (status, content_type, Json(ProblemBody::from(self))).into_response();
         if is_passing {
             response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(1));
+        }
+        if status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }

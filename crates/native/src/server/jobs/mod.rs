@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 pub use board::{Board, Posting};
 use fheather_core::{Code, Error, KeyId, Part, Result};
-pub use order::Order;
+pub use order::{Order, Terms};
 use serde::{Deserialize, Serialize};
 use serde_with::{DisplayFromStr, serde_as};
 
@@ -21,7 +21,9 @@ use super::storage::{Edit, Storage};
 pub struct Job {
     #[serde_as(as = "Option<DisplayFromStr>")]
     pub key_id: Option<KeyId>,
-    /// A hash of the order, which tells a repeat from another job under the same id.
+    /// A hash of the request, which tells a repeat from another job under the same id.
+    pub request: Id,
+    /// A hash of the order.
     pub digest: Id,
     pub rotations: usize,
     /// The size of its program and inputs.
@@ -91,7 +93,26 @@ impl Job {
     fn cancelled() -> Self {
         let failure = Error::new(Code::Aborted, "the job was cancelled; start another under a new id").into();
         let (digest, state) = (Id::random(), State::Failed { failure });
-        Self { key_id: None, digest, rotations: 0, bytes: 0, parts: Vec::new(), lost_attempts: 0, since: now(), state }
+        Self {
+            key_id: None,
+            request: digest,
+            digest,
+            rotations: 0,
+            bytes: 0,
+            parts: Vec::new(),
+            lost_attempts: 0,
+            since: now(),
+            state,
+        }
+    }
+
+    pub fn state_name(&self) -> &'static str {
+        match self.state {
+            State::Queued => "queued",
+            State::Running { .. } => "running",
+            State::Done { .. } => "done",
+            State::Failed { .. } => "failed",
+        }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -119,6 +140,10 @@ pub fn result_object(name: JobName, claim: Id) -> String {
     format!("{name}/result-{claim}")
 }
 
+pub fn kept_object(name: JobName, claim: Id) -> String {
+    format!("{name}/kept-{claim}")
+}
+
 impl Storage {
     pub async fn job(&self, name: JobName) -> Result<Option<Job>> {
         self.read(&name.to_string()).await
@@ -135,6 +160,17 @@ impl Storage {
     pub async fn remove_job(&self, name: JobName) -> Result<bool> {
         let (_, removed) = self.edit::<Job>(&name.to_string(), |_| Edit::Remove).await?;
         self.clear(&name.to_string()).await.map(|()| removed)
+    }
+
+    /// Removes all the jobs under a key.
+    pub async fn remove_jobs(&self, key: KeyName) -> Result<()> {
+        let names = self.records.names(&format!("jobs/{}/", key.tenant), "", 1 << 30).await?;
+        for name in names.iter().filter_map(|name| JobName::owning(name)) {
+            if self.job(name).await?.is_some_and(|job| job.key_id == Some(key.id)) {
+                self.remove_job(name).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Keeps a job from starting if its request is still on the way.

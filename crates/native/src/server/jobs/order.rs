@@ -1,23 +1,38 @@
-//! What a job is to compute, as it is kept until the job ends.
+//! What a job is to compute, as it is kept until the job ends. It holds copies of the program and of the stored values
+//! that it reads, so a worker needs nothing else but the key.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
-use fheather_core::{Ciphertext, Code, Error, Evaluation, Result};
+use fheather_core::{Ciphertext, Code, Error, Evaluation, Result, Setup};
+use serde::{Deserialize, Serialize};
 
 use crate::files::blame;
 use crate::json;
 use crate::server::names::Id;
 
+#[derive(Default)]
 pub struct Order {
+    pub terms: Terms,
     pub program: Vec<u8>,
-    pub inputs: Vec<Vec<u8>>,
+    /// The inputs, and then the stored values.
+    pub files: Vec<Vec<u8>>,
+}
+
+/// See [`Setup`].
+#[derive(Default, Serialize, Deserialize)]
+pub struct Terms {
+    /// How many of the files are inputs.
+    pub inputs: usize,
+    pub handles: BTreeMap<String, Vec<(usize, String)>>,
+    pub keep: Vec<String>,
 }
 
 impl Order {
-    /// The program and then each input, each after its length in eight bytes, little-endian.
+    /// The terms as JSON, the program and each file, each after its length in eight bytes, little-endian.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        for entry in [&self.program].into_iter().chain(&self.inputs) {
+        let (terms, mut bytes) = (serde_json::to_vec(&self.terms).expect("terms are plain data"), Vec::new());
+        for entry in [&terms, &self.program].into_iter().chain(&self.files) {
             bytes.extend((entry.len() as u64).to_le_bytes());
             bytes.extend(entry);
         }
@@ -30,23 +45,34 @@ impl Order {
 
     /// Reads what `to_bytes` wrote, if it still has its digest: a damaged program could give a wrong answer.
     pub fn from_bytes(mut bytes: &[u8], digest: Id) -> Result<Self> {
-        if Self::digest(bytes) != digest {
-            return Err(Error::new(Code::Internal, "the job's stored program and inputs are lost or damaged"));
-        }
+        let is_whole = Self::digest(bytes) == digest;
         let mut entries = std::iter::from_fn(|| {
             let (length, rest) = bytes.split_first_chunk()?;
             let (entry, rest) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
             bytes = rest;
             Some(entry.to_vec())
         });
-        Ok(Self { program: entries.next().unwrap_or_default(), inputs: entries.collect() })
+        let terms = entries.next().filter(|_| is_whole).and_then(|terms| serde_json::from_slice(&terms).ok());
+        let damaged = || Error::new(Code::Internal, "the job's stored program and inputs are lost or damaged");
+        Ok(Self {
+            terms: terms.ok_or_else(damaged)?,
+            program: entries.next().ok_or_else(damaged)?,
+            files: entries.collect(),
+        })
     }
 
     /// Checks the program against its inputs, and lowers it.
-    pub fn lower(self, threads: NonZeroUsize) -> Result<Evaluation> {
+    pub fn lower(&self, threads: NonZeroUsize, max_rotations: usize) -> Result<Evaluation> {
         let program = json::program(&self.program).map_err(blame("the program"))?;
-        let check = |(bytes, number)| Ciphertext::from_bytes(bytes).map_err(blame(format!("input {number}")));
-        let inputs = self.inputs.into_iter().zip(1..).map(check).collect::<Result<_>>()?;
-        Evaluation::new(&program, inputs, threads)
+        let mut setup = Setup::default();
+        for (bytes, number) in self.files.iter().zip(1..) {
+            let is_input = number <= self.terms.inputs;
+            let culprit = if is_input { format!("input {number}") } else { "a stored value".into() };
+            let file = Ciphertext::from_bytes(bytes.clone()).map_err(blame(culprit))?;
+            if is_input { &mut setup.inputs } else { &mut setup.stored }.push(file);
+        }
+        (setup.handles, setup.keep) = (self.terms.handles.clone(), self.terms.keep.clone());
+        (setup.threads, setup.max_rotations) = (threads, max_rotations);
+        Evaluation::with(&program, setup)
     }
 }

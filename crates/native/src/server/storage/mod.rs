@@ -146,6 +146,7 @@ impl Entry {
 /// A failure of the disk or of a service, which may pass. Its cause is for the operator alone.
 fn unavailable(cause: impl Display) -> Error {
     tracing::error!(%cause, "the storage failed");
+    super::metrics::METRICS.storage_failures.inc();
     Error::new(Code::Busy, "the server's storage is full or out of reach, and its log has the cause; try again later")
 }
 

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use fheather_core::limits::MAX_ROTATIONS;
 use fheather_core::{Code, Error, Result, ServerKey};
 use tokio::time::sleep;
 
@@ -11,6 +12,7 @@ use super::engine::Work;
 use super::turns::Candidate;
 use super::{LEASE, Worker};
 use crate::server::jobs::{self, Failure, Job, Order, State};
+use crate::server::metrics::METRICS;
 use crate::server::names::{Id, JobName, KeyName};
 use crate::server::storage::Edit;
 use crate::server::{Phase, blocking};
@@ -64,9 +66,13 @@ impl Worker {
         tokio::select! {
             biased;
             () = attempt.conclude() => {}
-            () = attempt.hold() => tracing::info!(job = %name, "evaluation stopped: the job was cancelled or taken over"),
+            () = attempt.hold() => {
+                tracing::info!(job = %name, "evaluation stopped: the job was cancelled or taken over");
+                METRICS.count_attempt("stopped");
+            }
             () = async { drop(phase.wait_for(|phase| *phase == Phase::Stopping).await) } => {
                 tracing::info!(job = %name, "evaluation stopped: the job goes back to the queue");
+                METRICS.count_attempt("stopped");
                 let _ = attempt.update(|job| Job { state: State::Queued, ..job }).await;
             }
         }
@@ -110,14 +116,18 @@ impl Attempt {
 
     async fn conclude(&self) {
         let (start, storage) = (Instant::now(), &self.worker.storage);
-        let result = jobs::result_object(self.name, self.claim);
+        let objects = [jobs::result_object(self.name, self.claim), jobs::kept_object(self.name, self.claim)];
         let state = match self.compute().await {
-            Ok(bytes) => {
-                persist(|| storage.objects.put(&result, bytes.clone())).await;
+            Ok([result, kept]) => {
+                persist(|| storage.objects.put(&objects[0], result.clone())).await;
+                if !kept.is_empty() {
+                    persist(|| storage.objects.put(&objects[1], kept.clone())).await;
+                }
                 State::Done { claim: self.claim }
             }
             Err(fault) if matches!(fault.code, Code::Internal | Code::Busy) => {
                 tracing::error!(job = %self.name, cause = fault.detail, "an attempt failed");
+                METRICS.count_attempt("lost");
                 sleep(Duration::from_millis(500 << self.job.lost_attempts)).await;
                 persist(|| self.update(|job| after_loss(job, State::Queued))).await;
                 return;
@@ -127,14 +137,22 @@ impl Attempt {
         let job = persist(|| self.update(|job| Job { state: state.clone(), since: jobs::now(), ..job })).await;
         let is_done = job.is_some_and(|job| self.is_mine(&job));
         tracing::info!(job = %self.name, done = is_done, ms = start.elapsed().as_millis() as u64, "evaluation ended");
-        let _ = storage.objects.remove(&if is_done { self.job.order_object(self.name) } else { result }).await;
+        METRICS.count_attempt(if is_done { "done" } else { "failed" });
+        if is_done {
+            METRICS.rotations.inc_by(self.job.rotations as u64);
+            METRICS.job_seconds.observe(self.job.age().as_secs_f64());
+        }
+        for spent in if is_done { vec![self.job.order_object(self.name)] } else { objects.into() } {
+            let _ = storage.objects.remove(&spent).await;
+        }
     }
 
-    async fn compute(&self) -> std::result::Result<Vec<u8>, Failure> {
+    /// The result, and the kept outputs.
+    async fn compute(&self) -> std::result::Result<[Vec<u8>; 2], Failure> {
         let Worker { storage, engine, cache, .. } = &*self.worker;
         let order = storage.objects.get(&self.job.order_object(self.name)).await?.unwrap_or_default();
         let (threads, digest) = (engine.threads(), self.job.digest);
-        let evaluation = blocking(move || Order::from_bytes(&order, digest)?.lower(threads)).await?;
+        let evaluation = blocking(move || Order::from_bytes(&order, digest)?.lower(threads, MAX_ROTATIONS)).await?;
 
         let stored = storage.key(self.key).await?;
         let (mut key, mut slots, mut missing) = (ServerKey::empty(self.key.id), Vec::new(), Vec::new());
@@ -155,7 +173,7 @@ impl Attempt {
         let lane = super::Lane::of(self.job.rotations);
         let work = self.work.get_or_init(|| Arc::new(Work { owner: self.key, lane, key, evaluation }));
         engine.run(work.clone()).await?;
-        Ok(work.evaluation.result()?)
+        Ok([work.evaluation.result()?, work.evaluation.kept()?])
     }
 }
 

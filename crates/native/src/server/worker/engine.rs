@@ -11,6 +11,7 @@ use tokio::sync::oneshot;
 
 use super::turns::Lane;
 use crate::server::lock;
+use crate::server::metrics::METRICS;
 use crate::server::names::KeyName;
 
 pub struct Work {
@@ -143,6 +144,7 @@ impl Engine {
                 let _ = task.done.send(outcome.clone());
             }
         }
+        METRICS.batches.inc();
         state.events += 1;
         self.changed.notify_all();
     }

@@ -7,6 +7,7 @@ use tokio::sync::OnceCell;
 
 use super::turns::prepared_bytes;
 use crate::server::lock;
+use crate::server::metrics::METRICS;
 use crate::server::names::{Id, KeyName};
 
 /// A place in the cache, which is not dropped while anyone else holds it. Jobs that come together fill it once.
@@ -64,6 +65,7 @@ impl KeyCache {
             slot
         };
         slot.get_or_try_init(|| prepare).await?;
+        METRICS.key_cache_bytes.set(lock(&self.oldest_first).iter().map(Entry::bytes).sum::<usize>() as i64);
         Ok(slot)
     }
 }

@@ -162,7 +162,17 @@ mod tests {
         let tenant = Tenant(Id::of("tenant", &[tenant.as_bytes()]));
         let key = KeyName { tenant, id: key.to_string().repeat(32).parse().unwrap() };
         let (key_id, parts, state) = (Some(key.id), vec![Part::Compute], State::Queued);
-        let job = Job { key_id, digest: Id::random(), rotations, bytes: 0, parts, lost_attempts: 0, since, state };
+        let job = Job {
+            key_id,
+            request: Id::random(),
+            digest: Id::random(),
+            rotations,
+            bytes: 0,
+            parts,
+            lost_attempts: 0,
+            since,
+            state,
+        };
         (0..count).map(|_| Candidate { name: JobName { tenant, id: Id::random() }, key, job: job.clone() }).collect()
     }
 

@@ -1,0 +1,99 @@
+//! Checks a job, and queues it if there is room.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+
+use fheather_core::Code;
+
+use super::Api;
+use super::access::Caller;
+use super::form::{Form, misshapen};
+use super::problem::Problem;
+use super::values::{Distinct, Handle};
+use crate::server::jobs::{self, Failure, Job, Order, State, Terms};
+use crate::server::names::{JobName, KeyName, Tenant};
+use crate::server::options;
+use crate::server::tokens::Scope;
+
+/// Handles in one job.
+const MAX_HANDLES: usize = 1 << 16;
+
+/// A tenant may have this many times its limit of jobs on record, counting those that wait to be collected.
+const RECORDS_PER_JOB: usize = 10;
+
+impl Api {
+    /// Refuses one more job, of `bytes`, if the queue is full.
+    pub(super) fn check_room(&self, tenant: Tenant, bytes: usize) -> Result<(), Problem> {
+        let (max_jobs, postings) = (self.limits.max_jobs.get() as usize, self.status.board.postings());
+        let own = || postings.range(JobName::all_of(tenant)).map(|(_, posting)| &posting.job);
+        let unfinished = || own().filter(|job| !job.has_ended());
+        let message = if unfinished().count() >= max_jobs {
+            format!("the limit of {max_jobs} unfinished jobs is reached; wait for one to end")
+        } else if own().count() >= RECORDS_PER_JOB * max_jobs {
+            "too many jobs wait to be collected; delete those that have ended".into()
+        } else if unfinished().map(|job| job.bytes).sum::<usize>()
+            > options::bytes(self.limits.max_storage).saturating_sub(bytes)
+        {
+            "the unfinished jobs are as large as the limit on storage; wait for one to end".into()
+        } else if postings.values().filter(|posting| !posting.job.has_ended()).count()
+            >= self.limits.max_queue.get() as usize
+        {
+            "the server's queue is full; try again shortly".into()
+        } else {
+            return Ok(());
+        };
+        Err(Problem::overloaded(message))
+    }
+
+    /// Queues the job that a form orders. Gives the job that then has the name, which may be an earlier one.
+    pub(super) async fn admit(&self, caller: &Caller, name: JobName, mut form: Form) -> Result<Job, Problem> {
+        let (request, storage) = (form.digest(), &self.status.storage);
+        let (program, _copy) = self.program(&mut form)?;
+        let mut files: Vec<_> = std::iter::from_fn(|| form.take("input")).collect();
+        let mut terms = Terms { inputs: files.len(), handles: BTreeMap::new(), keep: form.json("keep")? };
+        let handles: BTreeMap<String, Vec<Handle>> = form.json("handles")?;
+        if !terms.keep.is_empty() {
+            caller.tenant(&[Scope::Store])?;
+        }
+        if files.is_empty() && handles.is_empty() {
+            return Err(misshapen("no input and no handles"));
+        }
+        if handles.values().map(Vec::len).sum::<usize>() > MAX_HANDLES {
+            let message = format!("the job has more than {MAX_HANDLES} handles; store larger arrays, or split it");
+            return Err(Problem::new(Code::TooLarge, message));
+        }
+
+        let mut distinct = Distinct::default();
+        for (input, handles) in handles {
+            let place = |handle: Handle| Ok(distinct.place(caller.key(&[Scope::Run], &handle.key_id)?, handle));
+            terms.handles.insert(input, handles.into_iter().map(place).collect::<Result<_, Problem>>()?);
+        }
+        let room = self.max_body().saturating_sub(files.iter().map(Vec::len).sum());
+        let (stored, _memory) = self.load(distinct.wanted, room).await?;
+        files.extend(stored);
+
+        let order = Order { terms, program, files };
+        let (bytes, program_bytes) = (order.to_bytes(), order.program.len());
+        let lower = move |rotations| {
+            order.lower(NonZeroUsize::MIN, rotations).map(|evaluation| (evaluation.key_id(), evaluation.cost().clone()))
+        };
+        let (key_id, cost) = self.pricing.price(program_bytes, lower).await?;
+        let missing = storage.key(KeyName { tenant: name.tenant, id: key_id }).await?.lacking(&cost.parts);
+        if !missing.is_empty() {
+            return Err(Failure::missing_parts(key_id, missing).into());
+        }
+        let job = Job {
+            key_id: Some(key_id),
+            request,
+            digest: Order::digest(&bytes),
+            rotations: cost.rotations,
+            bytes: bytes.len(),
+            parts: cost.parts,
+            lost_attempts: 0,
+            since: jobs::now(),
+            state: State::Queued,
+        };
+        self.check_room(name.tenant, job.bytes)?;
+        Ok(storage.enqueue(name, job, bytes).await?)
+    }
+}

@@ -1,0 +1,221 @@
+//! `/v1/keys/{keyId}/values`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::{self, Body};
+use axum::extract::State;
+use axum::http::StatusCode;
+use fheather_core::Code;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::Api;
+use super::access::Caller;
+use super::intake::Claim;
+use super::openapi::{Bytes, KeyPath};
+use super::problem::{Path, Problem, Query};
+use crate::json::Object;
+use crate::server::names::KeyName;
+use crate::server::tokens::Scope;
+use crate::server::values::{self, CONCURRENCY, NewValue, StoredValue, ValueId};
+
+const PAGE_VALUES: usize = 200;
+
+/// Names one field of a stored value.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Handle {
+    pub key_id: String,
+    #[schema(value_type = String)]
+    pub id: ValueId,
+    pub field: String,
+    pub r#type: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Stored {
+    name: String,
+    #[schema(value_type = HashMap<String, Handle>)]
+    fields: Object<String, Handle>,
+}
+
+impl Stored {
+    fn new(key: KeyName, id: &ValueId, value: StoredValue) -> Self {
+        let handle = |(field, r#type): (String, String)| {
+            (field.clone(), Handle { key_id: key.id.to_string(), id: id.clone(), field, r#type })
+        };
+        Self { name: id.name.clone(), fields: Object(value.fields.into_iter().map(handle).collect()) }
+    }
+}
+
+impl Api {
+    pub(super) async fn store(
+        self: Arc<Self>,
+        key: KeyName,
+        name: String,
+        bytes: Vec<u8>,
+    ) -> Result<Json<Stored>, Problem> {
+        let new = NewValue::check(key, name, bytes).await?;
+        let stored = Stored::new(key, &new.id, new.record.clone());
+        let earlier = self.status.storage.value(key, &new.id).await?;
+        if earlier.is_none_or(|earlier| earlier.fields != new.record.fields) {
+            self.quota.charge(&self.status.storage, key.tenant, new.record.bytes).await?;
+            // A task of its own: a client that left between the two writes would leave an object with no record.
+            let writing = tokio::spawn(async move { self.status.storage.store_value(key, new).await });
+            writing.await.map_err(|panic| Problem::new(Code::Internal, panic.to_string()))??;
+        }
+        Ok(Json(stored))
+    }
+
+    /// The files of stored values that still have the given fields, and the claim on their memory.
+    pub(super) async fn load(
+        &self,
+        wanted: Vec<(KeyName, ValueId, Vec<String>)>,
+        limit: usize,
+    ) -> Result<(Vec<Vec<u8>>, Claim), Problem> {
+        let storage = &self.status.storage;
+        let gone = || Problem::new(Code::NotFound, "there is no such stored value; it may have been deleted");
+        let records = stream::iter(wanted).map(|(key, id, fields)| async move {
+            let value = storage.value(key, &id).await?.filter(|value| fields.iter().all(|field| value.has(field)));
+            Ok::<_, Problem>((key, id, value.ok_or_else(gone)?))
+        });
+        let records: Vec<_> = records.buffered(CONCURRENCY).try_collect().await?;
+        let bytes = records.iter().map(|(.., value)| value.bytes).sum();
+        if bytes > limit {
+            return Err(self.too_large());
+        }
+        let memory = self.intake.claim(bytes)?;
+        let files = stream::iter(records)
+            .map(|(key, id, value)| async move { storage.value_bytes(key, &id, &value).await?.ok_or_else(gone) });
+        Ok((files.buffered(CONCURRENCY).try_collect().await?, memory))
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct Naming {
+    /// A label of at most 200 bytes, which need not be unique.
+    #[serde(default)]
+    name: String,
+}
+
+/// Stores an upload or a result as it is. The same bytes under the same name are stored once.
+#[utoipa::path(
+    post, path = "/v1/keys/{keyId}/values", operation_id = "storeValue", security(("token" = ["store"])),
+    params(KeyPath, Naming), request_body(content = Bytes, content_type = "application/octet-stream"),
+    responses((status = OK, body = Stored)),
+)]
+pub async fn store(
+    State(api): State<Arc<Api>>,
+    caller: Caller,
+    Path(key_id): Path<String>,
+    Query(Naming { name }): Query<Naming>,
+    body: Body,
+) -> Result<Json<Stored>, Problem> {
+    let key = caller.key(&[Scope::Store], &key_id)?;
+    values::check_name(&name)?;
+    let (bytes, _memory) = api.read_body(body).await?;
+    api.store(key, name, bytes).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct Listing {
+    /// How the names start.
+    #[serde(default)]
+    prefix: String,
+    /// The `next` of the page before.
+    #[param(value_type = Option<String>)]
+    after: Option<ValueId>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Page {
+    values: Vec<Stored>,
+    /// Absent on the last page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    next: Option<ValueId>,
+}
+
+/// Lists stored values in the order of their names.
+#[utoipa::path(
+    get, path = "/v1/keys/{keyId}/values", operation_id = "listValues", security(("token" = ["read"])),
+    params(KeyPath, Listing), responses((status = OK, body = Page)),
+)]
+pub async fn list(
+    State(api): State<Arc<Api>>,
+    caller: Caller,
+    Path(key_id): Path<String>,
+    Query(Listing { prefix, after }): Query<Listing>,
+) -> Result<Json<Page>, Problem> {
+    let (key, storage) = (caller.key(&[Scope::Read], &key_id)?, &api.status.storage);
+    let ids = storage.value_ids(key, &prefix, after.as_ref(), PAGE_VALUES).await?;
+    let next = ids.get(PAGE_VALUES - 1).cloned();
+    let values = stream::iter(ids).map(|id| async move {
+        Ok::<_, Problem>(storage.value(key, &id).await?.map(|value| Stored::new(key, &id, value)))
+    });
+    let values: Vec<_> = values.buffered(CONCURRENCY).try_collect().await?;
+    Ok(Json(Page { values: values.into_iter().flatten().collect(), next }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct Which {
+    /// One of the value's fields.
+    field: Option<String>,
+}
+
+/// Gives a stored value's whole file, if it still has the field.
+#[utoipa::path(
+    get, path = "/v1/keys/{keyId}/values/{id}", operation_id = "readValue", security(("token" = ["read"])),
+    params(KeyPath, ("id" = String, Path), Which),
+    responses((status = OK, body = Bytes, content_type = "application/octet-stream")),
+)]
+pub async fn read(
+    State(api): State<Arc<Api>>,
+    caller: Caller,
+    Path((key_id, id)): Path<(String, ValueId)>,
+    Query(Which { field }): Query<Which>,
+) -> Result<body::Bytes, Problem> {
+    let wanted = vec![(caller.key(&[Scope::Read], &key_id)?, id, Vec::from_iter(field))];
+    // No limit: it may have been stored under a higher one.
+    let (mut files, memory) = api.load(wanted, usize::MAX).await?;
+    Ok(memory.hold(files.remove(0)))
+}
+
+/// Deletes a field of a stored value, or with none named all of it. The bytes go with the last field.
+#[utoipa::path(
+    delete, path = "/v1/keys/{keyId}/values/{id}", operation_id = "deleteValue", security(("token" = ["delete"])),
+    params(KeyPath, ("id" = String, Path), Which), responses((status = NO_CONTENT, description = "It is gone")),
+)]
+pub async fn remove(
+    State(api): State<Arc<Api>>,
+    caller: Caller,
+    Path((key_id, id)): Path<(String, ValueId)>,
+    Query(Which { field }): Query<Which>,
+) -> Result<StatusCode, Problem> {
+    api.status.storage.delete_value(caller.key(&[Scope::Delete], &key_id)?, &id, field.as_deref()).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Numbers the distinct values that handles name, in the order of their first use.
+#[derive(Default)]
+pub struct Distinct {
+    places: HashMap<(KeyName, ValueId), usize>,
+    pub wanted: Vec<(KeyName, ValueId, Vec<String>)>,
+}
+
+impl Distinct {
+    pub fn place(&mut self, key: KeyName, handle: Handle) -> (usize, String) {
+        let at = *self.places.entry((key, handle.id.clone())).or_insert(self.wanted.len());
+        if at == self.wanted.len() {
+            self.wanted.push((key, handle.id, Vec::new()));
+        }
+        self.wanted[at].2.push(handle.field.clone());
+        (at, handle.field)
+    }
+}
