@@ -1,6 +1,7 @@
 //! Tests of the built binary, at the real parameters. They are one program, so that they share one key.
 
 mod aes;
+mod arrangement;
 mod cli;
 mod cli_refusals;
 mod docs;
@@ -9,3 +10,4 @@ mod programs;
 mod sandbox;
 mod server;
 mod server_process;
+mod services;

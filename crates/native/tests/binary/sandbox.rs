@@ -1,13 +1,16 @@
 //! A scratch folder with keys and a program, in which the binary is run.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
+use std::{env, fs};
 
 use fheather_core::{Part, SecretKey};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+use crate::arrangement::Shared;
+use crate::services::S3_SERVER;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_fheather");
 pub const LOAN: &str = include_str!("../../src/commands/loan.json");
@@ -62,12 +65,15 @@ pub fn changed(container: &[u8]) -> Vec<u8> {
     bytes
 }
 
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    folder: TempDir,
+    pub shared: Option<Shared>,
+}
 
 impl Sandbox {
     /// Holds `secret.key`, `loan.json` and `values.json`.
     pub fn new() -> Self {
-        let sandbox = Self(TempDir::new().unwrap());
+        let sandbox = Self { folder: TempDir::new().unwrap(), shared: None };
         sandbox.write("secret.key", &KEYS.secret);
         sandbox.write("loan.json", LOAN);
         sandbox.write("values.json", VALUES);
@@ -90,7 +96,7 @@ impl Sandbox {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -110,7 +116,13 @@ impl Sandbox {
 
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(BINARY);
-        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command.args(line.split_whitespace()).current_dir(self.folder.path());
+        for (name, _) in env::vars().filter(|(name, _)| name.starts_with("AWS_")) {
+            command.env_remove(name);
+        }
+        if self.shared.is_some() {
+            command.envs(S3_SERVER.variables()).env("NO_PROXY", "127.0.0.1");
+        }
         command
     }
 

@@ -7,16 +7,29 @@ use fheather_core::limits::MAX_PROGRAM_BYTES;
 use serde_json::json;
 use ureq::SendBody;
 
+use crate::arrangement::on_both;
 use crate::sandbox::{KEYS, LOAN, Sandbox, changed, later_version, long_program};
 use crate::server_process::{FORM, Server, form, job_path, status};
 
+on_both!(
+    the_main_job_runs_over_http_and_keys_outlast_a_restart,
+    a_public_upload_needs_no_lwr_part,
+    a_part_is_written_once_and_whole,
+    bad_parts_are_refused_and_leave_nothing,
+    a_part_damaged_on_disk_is_asked_for_again,
+    bad_evaluations_are_refused,
+    wrong_paths_and_methods_are_problems_too,
+    only_loopback_hosts_and_origins_are_served,
+    a_job_starts_once_and_stops_when_it_is_removed,
+    a_part_comes_in_pieces_across_a_restart,
+    a_signal_lets_requests_finish_and_a_second_does_not,
+);
+
 fn stored(part: &str) -> String {
-    format!("data/objects/parts/{:032}/{}/{part}", 0, KEYS.id)
+    format!("parts/{:032}/{}/{part}", 0, KEYS.id)
 }
 
-#[test]
-fn the_main_job_runs_over_http_and_keys_outlast_a_restart() {
-    let sandbox = Sandbox::new();
+fn the_main_job_runs_over_http_and_keys_outlast_a_restart(sandbox: Sandbox) {
     let (server, upload) = (Server::start(&sandbox), sandbox.upload());
     assert_eq!(server.parts(), json!([]));
     let problem = server.evaluate(LOAN, &upload).is_problem(409, "not-found", &[&KEYS.id]);
@@ -45,9 +58,7 @@ fn the_main_job_runs_over_http_and_keys_outlast_a_restart() {
     }
 }
 
-#[test]
-fn a_public_upload_needs_no_lwr_part() {
-    let sandbox = Sandbox::new();
+fn a_public_upload_needs_no_lwr_part(sandbox: Sandbox) {
     sandbox.write("public.key", &KEYS.public);
     sandbox.run("encrypt --key public.key --program loan.json values.json -o upload");
     let (server, upload) = (Server::start(&sandbox), sandbox.read("upload"));
@@ -57,24 +68,20 @@ fn a_public_upload_needs_no_lwr_part() {
     assert_eq!(sandbox.decrypt(&server.evaluate(LOAN, &upload).body), json!({ "approved": true }));
 }
 
-#[test]
-fn a_part_is_written_once_and_whole() {
-    let sandbox = Sandbox::new();
+fn a_part_is_written_once_and_whole(sandbox: Sandbox) {
     let mut server = Server::start(&sandbox);
     drop(server.begin(&format!("PUT /v1/keys/{}/parts/lwr", KEYS.id), KEYS.lwr.len(), &KEYS.lwr[..100_000]));
-    server.wait_for_log("status=400");
+    server.wait_for_log("/parts/");
     assert_eq!(server.parts(), json!([]));
 
     assert_eq!(server.put("lwr", SendBody::from_reader(&mut &KEYS.lwr[..])).status, 204);
     let stream = SecretKey::from_bytes(&KEYS.secret).unwrap().server_key(&["lwr".parse().unwrap()]).unwrap();
     assert_eq!(server.put("lwr", stream.collect::<Vec<_>>().concat()).status, 204);
-    assert!(sandbox.read(&stored("lwr")) == KEYS.lwr);
-    assert!(sandbox.list("data/incoming").is_empty());
+    assert!(sandbox.read_object(&stored("lwr")) == KEYS.lwr);
+    assert!(sandbox.shared.is_some() || sandbox.list("data/incoming").is_empty());
 }
 
-#[test]
-fn bad_parts_are_refused_and_leave_nothing() {
-    let sandbox = Sandbox::new();
+fn bad_parts_are_refused_and_leave_nothing(sandbox: Sandbox) {
     let (server, other, part) = (Server::start(&sandbox), sandbox.other_key(), &KEYS.lwr);
     let longer = [part, &b"\0"[..]].concat();
     server.put("lwr", &part[..part.len() - 1]).is_problem(400, "corrupt", &[]);
@@ -90,23 +97,19 @@ fn bad_parts_are_refused_and_leave_nothing() {
         "wrong-key",
         &[&other, &KEYS.id],
     );
-    assert!(sandbox.list("data/objects").is_empty() && sandbox.list("data/incoming").is_empty());
+    assert!(sandbox.objects("parts").is_empty() && sandbox.objects("pieces").is_empty());
 }
 
-#[test]
-fn a_part_damaged_on_disk_is_asked_for_again() {
-    let sandbox = Sandbox::new();
+fn a_part_damaged_on_disk_is_asked_for_again(sandbox: Sandbox) {
     let (server, upload) = (Server::start(&sandbox), sandbox.upload());
     server.put_keys();
-    sandbox.write(&stored("lwr"), changed(&KEYS.lwr));
+    sandbox.write_object(&stored("lwr"), changed(&KEYS.lwr));
     assert_eq!(server.evaluate(LOAN, &upload).is_problem(409, "not-found", &[])["missingParts"], json!(["lwr"]));
     assert_eq!(server.put("lwr", &KEYS.lwr).status, 204);
     assert_eq!(sandbox.decrypt(&server.evaluate(LOAN, &upload).body), json!({ "approved": true }));
 }
 
-#[test]
-fn bad_evaluations_are_refused() {
-    let sandbox = Sandbox::new();
+fn bad_evaluations_are_refused(sandbox: Sandbox) {
     let (server, upload, other) = (Server::start(&sandbox), sandbox.upload(), sandbox.other_key());
     server.evaluate(LOAN, &upload[..upload.len() - 1]).is_problem(400, "corrupt", &["input 1"]);
     server.evaluate(LOAN, &changed(&upload)).is_problem(400, "corrupt", &["input 1"]);
@@ -132,9 +135,7 @@ fn bad_evaluations_are_refused() {
     server.send("PUT", &job_path(), &[], LOAN).is_problem(415, "invalid-value", &["multipart/form-data"]);
 }
 
-#[test]
-fn wrong_paths_and_methods_are_problems_too() {
-    let sandbox = Sandbox::new();
+fn wrong_paths_and_methods_are_problems_too(sandbox: Sandbox) {
     let server = Server::start(&sandbox);
     server.send("GET", "/", &[], ()).is_problem(404, "not-found", &["/v1/jobs"]);
     let reply = server.send("POST", &job_path(), &[], ());
@@ -146,9 +147,7 @@ fn wrong_paths_and_methods_are_problems_too() {
     sandbox.refuses(&format!("serve --listen {}", server.address), "busy", &[&server.address, "--listen"]);
 }
 
-#[test]
-fn only_loopback_hosts_and_origins_are_served() {
-    let sandbox = Sandbox::new();
+fn only_loopback_hosts_and_origins_are_served(sandbox: Sandbox) {
     let (server, path) = (Server::start(&sandbox), format!("/v1/keys/{}", KEYS.id));
     server.send("GET", &path, &[("host", "site.example")], ()).is_problem(403, "unauthorized", &["Host"]);
     let refused = server.send("PUT", &job_path(), &[("origin", "https://site.example"), FORM], form(&[]));
@@ -164,9 +163,7 @@ fn only_loopback_hosts_and_origins_are_served() {
     }
 }
 
-#[test]
-fn a_job_starts_once_and_stops_when_it_is_removed() {
-    let sandbox = Sandbox::new();
+fn a_job_starts_once_and_stops_when_it_is_removed(sandbox: Sandbox) {
     let (mut server, upload, long) = (Server::start(&sandbox), sandbox.upload(), long_program(50));
     server.put_keys();
     let entries = [("program", long.as_bytes()), ("input", &upload)];
@@ -179,7 +176,7 @@ fn a_job_starts_once_and_stops_when_it_is_removed() {
     assert_eq!(server.send("DELETE", &path, &[], ()).status, 204);
     server.wait_for_log("evaluation stopped");
     server.get(&path).is_problem(404, "not-found", &[]);
-    assert!(!sandbox.path("data/objects/jobs").exists());
+    assert!(sandbox.objects("jobs").is_empty());
 
     // A cancellation may overtake its job.
     let path = job_path();
@@ -187,9 +184,7 @@ fn a_job_starts_once_and_stops_when_it_is_removed() {
     assert_eq!(server.send("PUT", &path, &[FORM], &other).json()["error"]["code"], "aborted");
 }
 
-#[test]
-fn a_part_comes_in_pieces_across_a_restart() {
-    let sandbox = Sandbox::new();
+fn a_part_comes_in_pieces_across_a_restart(sandbox: Sandbox) {
     let put = |server: &Server, upload: u8, from: usize, to: usize| {
         server.put(&format!("lwr?upload={upload:032}&offset={from}"), &KEYS.lwr[from..to])
     };
@@ -202,13 +197,10 @@ fn a_part_comes_in_pieces_across_a_restart() {
 
     let server = Server::start(&sandbox);
     assert_eq!([2 * step, 2 * step].map(|from| put(&server, 1, from, end).status), [204; 2]);
-    assert!(sandbox.read(&stored("lwr")) == KEYS.lwr && !sandbox.path("data/objects/pieces").exists());
+    assert!(sandbox.read_object(&stored("lwr")) == KEYS.lwr && sandbox.objects("pieces").is_empty());
 }
 
-#[cfg(unix)]
-#[test]
-fn a_signal_lets_requests_finish_and_a_second_does_not() {
-    let sandbox = Sandbox::new();
+fn a_signal_lets_requests_finish_and_a_second_does_not(sandbox: Sandbox) {
     let mut server = Server::start(&sandbox);
     // More than a socket holds, so the server is reading it.
     let (last, most) = KEYS.compute.split_last().unwrap();

@@ -1,9 +1,11 @@
-//! A running `fheather serve`, and a client for it.
+//! A running `fheather serve` or `fheather worker`, and a client for it.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -11,6 +13,7 @@ use ureq::AsSendBody;
 use ureq::http::{HeaderMap, Request};
 
 use crate::sandbox::{KEYS, Sandbox};
+use crate::services::eventually;
 
 pub const FORM: (&str, &str) = ("content-type", "multipart/form-data; boundary=a-boundary-that-no-entry-holds");
 
@@ -55,35 +58,69 @@ impl Reply {
 
 pub struct Server {
     process: Child,
-    log: BufReader<ChildStderr>,
+    log: Arc<Mutex<Vec<String>>>,
+    logger: JoinHandle<()>,
+    /// How many lines of the log have been waited past.
+    lines_seen: usize,
     pub address: String,
+    /// Goes with every request that has no `authorization` of its own.
+    pub token: Option<String>,
 }
 
 impl Server {
     pub fn start(sandbox: &Sandbox) -> Self {
-        let mut command = sandbox.command("serve --listen 127.0.0.1:0 --data data --threads 2");
+        Self::with(sandbox, "")
+    }
+
+    /// `fheather serve` with further flags. It finds what earlier servers of the sandbox kept.
+    pub fn with(sandbox: &Sandbox, flags: &str) -> Self {
+        let defaults = [("--listen", "127.0.0.1:0"), ("--threads", "2")].into_iter();
+        let defaults: String =
+            defaults.filter(|(flag, _)| !flags.contains(flag)).map(|(f, v)| format!("{f} {v} ")).collect();
+        Self::spawn(sandbox.command(&format!("serve {defaults} {} {flags}", sandbox.storage_flags())))
+    }
+
+    /// `fheather worker`, which answers only for its health and metrics.
+    pub fn worker(sandbox: &Sandbox) -> Self {
+        Self::spawn(sandbox.command(&format!("worker --listen 127.0.0.1:0 --threads 2 {}", sandbox.storage_flags())))
+    }
+
+    pub fn spawn(mut command: Command) -> Self {
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut ready = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut ready).unwrap();
-        let address = ready.trim().strip_prefix("listening on http://").unwrap().to_owned();
-        Self { log: BufReader::new(process.stderr.take().unwrap()), process, address }
+        let (log, lines) = (Arc::<Mutex<Vec<_>>>::default(), BufReader::new(process.stderr.take().unwrap()).lines());
+        let copy = log.clone();
+        let logger =
+            thread::spawn(move || lines.map_while(Result::ok).for_each(|line| copy.lock().unwrap().push(line)));
+        let mut printed = BufReader::new(process.stdout.take().unwrap()).lines().map_while(Result::ok);
+        let address = printed.find_map(|line| line.strip_prefix("listening on http://").map(String::from));
+        let server = Self { process, log, logger, lines_seen: 0, address: address.unwrap_or_default(), token: None };
+        if server.address.is_empty() {
+            eventually("the log ends", || server.logger.is_finished());
+            panic!("the server did not start");
+        }
+        server
     }
 
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: impl AsSendBody) -> Reply {
         let request = Request::builder().method(method).uri(format!("http://{}{path}", self.address));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let request = match self.token.as_ref().filter(|_| headers.iter().all(|(name, _)| *name != "authorization")) {
+            Some(token) => request.header("authorization", format!("Bearer {token}")),
+            None => request,
+        };
         let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
         let agent = config.timeout_global(Some(Duration::from_secs(300))).build().new_agent();
         let (head, mut body) = agent.run(request.body(body).unwrap()).unwrap().into_parts();
-        Reply { status: head.status.as_u16(), headers: head.headers, body: body.read_to_vec().unwrap() }
+        Reply { status: head.status.as_u16(), headers: head.headers, body: body.with_config().read_to_vec().unwrap() }
     }
 
     /// Starts a request that states `length` and sends `body`, and leaves the connection to the caller.
     pub fn begin(&self, request: &str, length: usize, body: &[u8]) -> TcpStream {
         let mut stream = TcpStream::connect(&self.address).unwrap();
+        let token = self.token.as_ref().map(|token| format!("Authorization: Bearer {token}\r\n")).unwrap_or_default();
         write!(
             stream,
-            "{request} HTTP/1.1\r\nHost: localhost\r\n{}: {}\r\nContent-Length: {length}\r\n\r\n",
+            "{request} HTTP/1.1\r\nHost: localhost\r\n{token}{}: {}\r\nContent-Length: {length}\r\n\r\n",
             FORM.0, FORM.1
         )
         .unwrap();
@@ -132,8 +169,20 @@ impl Server {
         self.post(&[("program", program.as_bytes()), ("input", input)])
     }
 
+    /// The lines of the log so far.
+    pub fn log(&self) -> Vec<String> {
+        self.log.lock().unwrap().clone()
+    }
+
+    /// Waits for a line with `words`, after the last that was waited for.
+    #[track_caller]
     pub fn wait_for_log(&mut self, words: &str) {
-        assert!((&mut self.log).lines().any(|line| line.unwrap().contains(words)), "the log ended without {words:?}");
+        eventually(&format!("the log says {words:?}"), || {
+            let has_ended = self.logger.is_finished();
+            let found = self.log()[self.lines_seen..].iter().position(|line| line.contains(words));
+            assert!(found.is_some() || !has_ended, "the log ended without {words:?}");
+            found.map(|index| self.lines_seen += index + 1).is_some()
+        });
     }
 
     pub fn signal(&self, name: &str) {
@@ -147,10 +196,15 @@ impl Server {
     }
 }
 
+/// Dropping a server is `kill -9`.
 impl Drop for Server {
     fn drop(&mut self) {
         let _ = self.process.kill();
         let _ = self.process.wait();
+        if thread::panicking() {
+            let log = self.log();
+            eprintln!("the end of the log of {}:\n{}", self.address, log[log.len().saturating_sub(30)..].join("\n"));
+        }
     }
 }
 
