@@ -35,9 +35,16 @@ export function viewBytes(value: unknown, what: string, field?: string): Uint8Ar
   throw new FheatherError("invalid-value", message, { field });
 }
 
+export function isStrings(value: unknown): value is readonly string[] {
+  return isList(value) && [...value].every((item) => typeof item === "string");
+}
+
 const OPTIONS = {
+  name: ["a string", (value) => typeof value === "string"],
+  prefix: ["a string", (value) => typeof value === "string"],
+  keep: ["an array of strings", isStrings],
   mode: ["a string", (value) => typeof value === "string"],
-  parts: ["an array of strings", (value) => isList(value) && [...value].every((part) => typeof part === "string")],
+  parts: ["an array of strings", isStrings],
   create: ["a boolean", (value) => typeof value === "boolean"],
   secret: ["bytes", (value) => typeof value === "object" && value !== null],
   signal: ["an AbortSignal", (value) => typeof (value as Partial<AbortSignal> | null)?.aborted === "boolean"],

@@ -1,6 +1,6 @@
 // Compiled, never run: examples.test.ts checks it against the package's declarations.
 import { at, constant, dot, program, Program, sort, sum } from "fheather";
-import type { Client, PublicServer, Server } from "fheather";
+import type { Client, Handle, PublicServer, Server } from "fheather";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 declare const client: Client;
@@ -77,3 +77,49 @@ export const tablesInferred: Same<typeof lookedUp, { byte: number; wide: bigint;
 declare const contributor: PublicServer;
 // @ts-expect-error: it cannot decrypt
 await contributor.run(p, values);
+// @ts-expect-error: it cannot decrypt
+void contributor.read;
+// @ts-expect-error: it cannot make key parts
+void contributor.prepare;
+
+const stored = await contributor.store(await client.encrypt(p.inputs, values));
+const pieces = await client.encrypt({ half: "u16[2]", one: "u16" }, { half: [1, 2], one: 3 });
+const { half, one } = await server.store(pieces);
+export const storedInferred: Same<typeof stored.xs, Handle<"u16[4]">> = true;
+export const read = [await server.read(stored.wide), await server.read(half)] as const;
+export const readInferred: Same<typeof read, readonly [bigint, number[]]> = true;
+
+export const kept = await server.run(p, { ...values, x: stored.x, xs: [one, half, one] }, { keep: ["big", "either"] });
+export const keptInferred: Same<
+  typeof kept,
+  { small: number; big: Handle<"u64">; flags: boolean[]; pair: number[]; either: Handle<"bool"> }
+> = true;
+await server.run(p, stored);
+await contributor.evaluate(p, { ...stored, wide: kept.big, xs: [half, half] });
+// @ts-expect-error: the handle is of a u64
+await server.run(p, { ...values, x: stored.wide });
+// @ts-expect-error: the handle is of a u64
+await server.evaluate(p, { ...stored, x: kept.big });
+// @ts-expect-error: the array is shorter
+await server.run(p, { ...values, xs: half });
+// @ts-expect-error: the elements are of another type
+await server.run(p, { ...values, xs: [stored.x, stored.x, half] });
+// @ts-expect-error: a list is not a scalar
+await server.run(p, { ...values, x: [stored.x] });
+// @ts-expect-error: evaluate takes no clear value
+await server.evaluate(p, { ...stored, x: 1 });
+// @ts-expect-error: there is no such output
+await server.run(p, values, { keep: ["absent"] });
+
+// What is known only at run time is checked then.
+for await (const { fields } of server.list()) {
+  await server.run(p, { ...values, x: fields.x!, xs: Object.values(fields) });
+  await server.run(p, fields);
+  await server.evaluate(p, fields);
+}
+const registered = await server.program("p");
+await server.prepare(registered);
+await server.evaluate(registered, stored);
+await server.read((await server.run(registered, { ...values, x: stored.x }, { keep: ["big"] })).big);
+export const expected = await server.run(await server.program<{ x: "u8" }, { y: "u64" }>("q"), { x: 1 });
+export const expectedInferred: Same<typeof expected, { y: bigint }> = true;

@@ -62,6 +62,20 @@ test("keys are made, prepared and used in workers, which end when the client clo
   await expect.poll(() => page.workers().length, { timeout: 60_000 }).toBe(0);
 });
 
+test("a worker keeps stored values, and ends with the last of them", async () => {
+  const { run, allEnded } = await open();
+  const answers = await run(`
+    const server = (globalThis.server = await client.connect(localServer()));
+    const { a } = await server.store(await client.encrypt({ a: "i8" }, { a: -7 }, { mode: "seeded" }));
+    const before = [await server.read(a), await server.read(a)];
+    const kept = await server.run(product, { a, b: a }, { keep: ["product"] });
+    return [...before, await server.read(kept.product)];`);
+  expect(answers).toEqual([-7, -7, 49]);
+  await run(`client.close();
+    for await (const { fields } of server.list()) await server.delete(fields.a ?? fields.product);`);
+  await allEnded();
+});
+
 test.each([
   ["there is no Worker", { setUp: "delete globalThis.Worker" }],
   ["the policy forbids workers", { policy: STRICT }],

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use fheather_core::{Ciphertext, Evaluation, Part, Program, ServerKey};
+use fheather_core::{Ciphertext, Evaluation, Part, Program, ServerKey, Setup};
 use wasm_bindgen::prelude::*;
 
 use crate::boundary::{Bytes, Failure};
@@ -33,17 +33,57 @@ impl Prepared {
     }
 }
 
+/// The key parts that a program needs, with its inputs in one upload of the given mode.
+#[wasm_bindgen(js_name = partsFor)]
+pub fn parts_for(program: &[u8], mode: &str) -> Result<Vec<String>, Failure> {
+    Ok(names(&Program::from_json(program)?.cost(mode.parse()?)?.parts))
+}
+
+/// What a job takes besides its program, gathered piece by piece.
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct Binding(Setup);
+
+#[wasm_bindgen]
+impl Binding {
+    /// An empty one.
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a file whose fields are the inputs of the same names.
+    pub fn input(&mut self, bytes: Vec<u8>) -> Result<(), Failure> {
+        self.0.inputs.push(Ciphertext::from_bytes(bytes)?);
+        Ok(())
+    }
+
+    /// Adds a file that is read only through handles, and gives its place.
+    pub fn stored(&mut self, bytes: Vec<u8>) -> Result<usize, Failure> {
+        self.0.stored.push(Ciphertext::from_bytes(bytes)?);
+        Ok(self.0.stored.len() - 1)
+    }
+
+    /// Appends a field of the stored file at `place` to one of the program's inputs.
+    pub fn handle(&mut self, input: String, place: usize, field: String) {
+        self.0.handles.entry(input).or_default().push((place, field));
+    }
+
+    /// Sets an output apart from the result.
+    pub fn keep(&mut self, output: String) {
+        self.0.keep.push(output);
+    }
+}
+
 /// A program bound to its inputs.
 #[wasm_bindgen]
 pub struct Job(Evaluation);
 
 #[wasm_bindgen]
 impl Job {
-    /// Checks the program file and the inputs, and lowers the program.
-    pub fn lower(program: &[u8], inputs: Vec<Bytes>) -> Result<Job, Failure> {
-        let program = Program::from_json(program)?;
-        let inputs = inputs.iter().map(|bytes| Ciphertext::from_bytes(to_vec(bytes))).collect::<Result<_, _>>()?;
-        Ok(Self(Evaluation::new(&program, inputs, NonZeroUsize::MIN)?))
+    /// Checks the program file and the inputs, lowers the program, and leaves the binding empty.
+    pub fn lower(program: &[u8], binding: &mut Binding) -> Result<Job, Failure> {
+        Ok(Self(Evaluation::with(&Program::from_json(program)?, std::mem::take(&mut binding.0))?))
     }
 
     /// The key parts that it needs.
@@ -62,15 +102,13 @@ impl Job {
         Ok(self.0.unfinished())
     }
 
-    /// Frees the job, and gives its encrypted result.
-    pub fn finish(self) -> Result<Bytes, Failure> {
+    /// The encrypted outputs that are not kept. It is empty if all are.
+    pub fn result(&self) -> Result<Bytes, Failure> {
         Ok(Bytes::copy_of(&self.0.result()?))
     }
-}
 
-#[wasm_bindgen]
-extern "C" {
-    /// Copies bytes into linear memory: the glue copies what an import returns, and `Object` returns its argument.
-    #[wasm_bindgen(js_name = Object)]
-    fn to_vec(bytes: &Bytes) -> Vec<u8>;
+    /// The encrypted outputs that are kept. It is empty if none is.
+    pub fn kept(&self) -> Result<Bytes, Failure> {
+        Ok(Bytes::copy_of(&self.0.kept()?))
+    }
 }

@@ -5,7 +5,7 @@ import type { Closers, LocalServer } from "../server/backend.js";
 import { connect } from "../server/connect.js";
 import type { ConnectOptions } from "../server/http-transport.js";
 import { Server } from "../server/server.js";
-import type { Inputs, Outputs, Types } from "../values/types.js";
+import type { Inputs, Outputs, Types, Upload } from "../values/types.js";
 import { keyStream, type ServerKeyOptions } from "./key-stream.js";
 import { deleteSecret, loadSecret, saveSecret } from "./key-vault.js";
 import { encryptInPieces } from "./lwr-upload.js";
@@ -220,7 +220,7 @@ export class Client {
     types: T,
     values: Inputs<NoInfer<T>>,
     options: EncryptOptions = {},
-  ): Promise<Uint8Array<ArrayBuffer>> {
+  ): Promise<Upload<T>> {
     checkOptions(options, ["mode", "signal"]);
     const { mode = "lwr", signal } = options;
     const key = (): Secret => {

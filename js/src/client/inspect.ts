@@ -1,7 +1,7 @@
 import type { Bytes } from "../arguments.js";
 import { summarize } from "../generated/client.js";
 import { parseField, type Types, type ValueType } from "../values/types.js";
-import { freeing, readFile } from "./wasm.js";
+import { callWasm, freeing, readFile } from "./wasm.js";
 
 /**
  * What anyone can learn from a file.
@@ -34,7 +34,12 @@ export interface FileSummary {
  * ```
  */
 export function inspect(bytes: Bytes): Promise<FileSummary> {
-  return readFile(bytes, "the file to inspect", (file) =>
+  return readFile(bytes, "the file to inspect", summaryOf);
+}
+
+/** The module must be loaded, and the file's size checked. */
+export function summaryOf(file: Uint8Array): FileSummary {
+  return callWasm(() =>
     freeing(summarize(file), (summary) => {
       const entry = (_: unknown, index: number): [string, ValueType] => {
         const { name, type } = parseField(summary.name(index), summary.ty(index), "unsupported-version");

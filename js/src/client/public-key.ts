@@ -4,8 +4,8 @@ import { Public } from "../generated/client.js";
 import type { LocalServer } from "../server/backend.js";
 import { connect } from "../server/connect.js";
 import type { ConnectOptions } from "../server/http-transport.js";
-import { PublicServer } from "../server/server.js";
-import type { Inputs, Types } from "../values/types.js";
+import { PublicServer } from "../server/public-server.js";
+import type { Inputs, Types, Upload } from "../values/types.js";
 import { lendValues } from "./wasm-values.js";
 import { readFile } from "./wasm.js";
 
@@ -42,16 +42,16 @@ export class PublicKey {
   }
 
   /** Encrypts named values into an upload, with the checks of `client.encrypt`. */
-  async encrypt<const T extends Types>(types: T, values: Inputs<NoInfer<T>>): Promise<Uint8Array<ArrayBuffer>> {
+  async encrypt<const T extends Types>(types: T, values: Inputs<NoInfer<T>>): Promise<Upload<T>> {
     return lendValues(types, values, (list) => this.#key.encrypt(list));
   }
 
-  /** Connects as `client.connect` does. The server evaluates only once the key's owner has given it the server key. */
+  /** Connects like `client.connect`. The server stores at once, and evaluates once the key's owner has prepared it. */
   async connect(target: string | URL | LocalServer, options: ConnectOptions = {}): Promise<PublicServer> {
     return new PublicServer(this.keyId, await connect(target, options, this.keyId), async (parts) => {
       const message =
         `the server lacks parts of the key ${this.keyId}: ${parts.join(", ")}; ` +
-        "the key's owner must first run a program there, or upload them";
+        "the key's owner must first call server.prepare with this program";
       throw new FheatherError("not-found", message);
     });
   }

@@ -1,24 +1,40 @@
 // All the state and logic of a local server. It runs in a worker or in the caller's thread, so its methods are
 // synchronous, and take and give only what a message can carry.
 import { FheatherError } from "../error.js";
-import { Failure, Job, Prepared } from "../generated/local.js";
+import { Binding, Failure, Job, partsFor, Prepared } from "../generated/local.js";
 import { concatenate } from "../runtime/concatenate.js";
 import { caller } from "../runtime/wasm-module.js";
+import type { Outcome, Request } from "../server/backend.js";
+import type { Handle, Handles, StoredValue } from "../server/handle.js";
+import type { Types } from "../values/types.js";
+import { LocalValues } from "./values.js";
+
+/** What a job takes besides its files. */
+interface Order extends Pick<Request, "handles" | "keep"> {
+  readonly keyId: string;
+}
+
+interface Needs {
+  readonly parts: string[];
+  readonly rotations: number;
+}
 
 const call = caller((thrown) => thrown instanceof Failure);
 
 export function closedError(): FheatherError {
-  return new FheatherError("aborted", "the client was closed, which freed its keys on the local server");
+  return new FheatherError("aborted", "the key has left the local server: its client was closed, or it was deleted");
 }
 
 /** The glue frees the keys of an engine that becomes unreachable. */
 export class LocalEngine {
   readonly #keys = new Map<string, Prepared>();
-  readonly #jobs = new Map<number, Job>();
+  readonly #jobs = new Map<number, { job: Job; order: Order }>();
+  /** Only for the keys that have any. */
+  readonly #values = new Map<string, LocalValues>();
 
   /** Whether nothing would be lost with it. */
   isEmpty(): boolean {
-    return this.#keys.size === 0 && this.#jobs.size === 0;
+    return this.#keys.size === 0 && this.#jobs.size === 0 && this.#values.size === 0;
   }
 
   keyParts(keyId: string): string[] {
@@ -33,30 +49,92 @@ export class LocalEngine {
     });
   }
 
+  /** Frees the prepared key. The stored values stay. */
   dropKey(keyId: string): void {
     this.#keys.get(keyId)?.free();
     this.#keys.delete(keyId);
   }
 
-  /** Lowers a program under an `id` of the caller's choice. Gives the key parts and the rotations that it needs. */
-  startJob(id: number, program: Uint8Array, inputs: Uint8Array<ArrayBuffer>[]): { parts: string[]; rotations: number } {
-    const job = call(() => Job.lower(program, inputs));
-    this.#jobs.set(id, job);
-    return { parts: job.parts(), rotations: job.rotations() };
+  deleteKey(keyId: string): void {
+    this.dropKey(keyId);
+    this.#values.delete(keyId);
+    for (const [id, { order }] of this.#jobs) if (order.keyId === keyId) this.dropJob(id);
   }
 
-  /** Does one batch and gives the rotations done so far. Once all are, it ends the job and gives its result. */
-  stepJob(id: number, keyId: string): number | Uint8Array<ArrayBuffer> {
-    const [job, key] = [this.#jobs.get(id), this.#keys.get(keyId)];
-    if (job === undefined || key === undefined) throw closedError();
+  store(keyId: string, name: string, bytes: Uint8Array<ArrayBuffer>, types: Types): Handles {
+    const values = this.#valuesOf(keyId);
+    this.#values.set(keyId, values);
+    return values.store(name, bytes, types);
+  }
+
+  list(keyId: string, prefix: string): StoredValue[] {
+    return this.#valuesOf(keyId).list(prefix);
+  }
+
+  /** Gives a copy, since a message takes the bytes away. */
+  read(handle: Handle): Uint8Array<ArrayBuffer> {
+    return this.#valuesOf(handle.keyId).read(handle).slice();
+  }
+
+  delete(handle: Handle): void {
+    const values = this.#valuesOf(handle.keyId);
+    values.delete(handle);
+    if (values.size === 0) this.#values.delete(handle.keyId);
+  }
+
+  partsFor(program: Uint8Array, mode: string): string[] {
+    return call(() => partsFor(program, mode));
+  }
+
+  /** Lowers a program under an `id` of the caller's choice. Gives the key parts and the rotations that it needs. */
+  startJob(id: number, program: Uint8Array, inputs: Uint8Array[], order: Order): Needs {
+    const binding = new Binding();
+    try {
+      const job = call(() => {
+        for (const input of inputs) binding.input(input);
+        this.#bindHandles(binding, order);
+        for (const output of Object.keys(order.keep)) binding.keep(output);
+        return Job.lower(program, binding);
+      });
+      this.#jobs.set(id, { job, order });
+      return { parts: job.parts(), rotations: job.rotations() };
+    } finally {
+      binding.free();
+    }
+  }
+
+  /** Does one batch and gives the rotations done so far. Once all are, it ends the job and gives its outcome. */
+  stepJob(id: number): number | Outcome {
+    const running = this.#jobs.get(id);
+    const key = running && this.#keys.get(running.order.keyId);
+    if (running === undefined || key === undefined) throw closedError();
+    const { job, order } = running;
     const done = call(() => job.step(key));
     if (done !== undefined) return done;
-    this.#jobs.delete(id);
-    return call(() => job.finish());
+    const [result, kept] = call(() => [job.result(), job.kept()]);
+    this.dropJob(id);
+    return { result, kept: kept.length > 0 ? this.store(order.keyId, "", kept, order.keep) : {} };
   }
 
   dropJob(id: number): void {
-    this.#jobs.get(id)?.free();
+    this.#jobs.get(id)?.job.free();
     this.#jobs.delete(id);
+  }
+
+  /** Each stored file is copied in once, however many handles lead to it. */
+  #bindHandles(binding: Binding, { keyId, handles }: Order): void {
+    const [values, places] = [this.#valuesOf(keyId), new Map<string, number>()];
+    for (const [input, pieces] of Object.entries(handles)) {
+      for (const handle of pieces) {
+        const bytes = values.read(handle, input);
+        const place = places.get(handle.id) ?? binding.stored(bytes);
+        places.set(handle.id, place);
+        binding.handle(input, place, handle.field);
+      }
+    }
+  }
+
+  #valuesOf(keyId: string): LocalValues {
+    return this.#values.get(keyId) ?? new LocalValues(keyId);
   }
 }

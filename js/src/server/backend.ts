@@ -1,13 +1,32 @@
 // What computes for a client: a server over HTTP, or the evaluator of fheather/local.
-import type { Progress } from "../client/key-stream.js";
+import type { Types } from "../values/types.js";
+import type { Handle, Handles, StoredValue } from "./handle.js";
+import type { EvaluateOptions } from "./options.js";
+import type { RegisteredProgram } from "./registered.js";
 
-export interface Request {
-  readonly program: Blob;
+export interface Request extends EvaluateOptions {
+  /** The program's file, or its registered name. */
+  readonly program: Blob | string;
   readonly inputs: readonly Blob[];
+  /** For each input that is stored, the values to join. */
+  readonly handles: Readonly<Record<string, readonly Handle[]>>;
+  /** The outputs to store. */
+  readonly keep: Types;
   /** Called with the key parts that the back end lacks; it has them once this resolves. */
-  readonly supply: (parts: string[]) => Promise<void>;
-  readonly signal: AbortSignal | undefined;
-  readonly onProgress: ((progress: Progress) => void) | undefined;
+  readonly supply: (parts: readonly string[], options: EvaluateOptions) => Promise<void>;
+}
+
+export interface Outcome {
+  /** The outputs that are not kept, encrypted. It is empty if all are. */
+  readonly result: Uint8Array<ArrayBuffer>;
+  readonly kept: Handles;
+}
+
+/** A checked upload or result to store. */
+export interface Deposit {
+  readonly name: string;
+  readonly file: Blob;
+  readonly types: Types;
 }
 
 /** A key part that is made as it is read. */
@@ -23,10 +42,18 @@ export interface Backend {
   /** The same for all connections to one server. */
   readonly place: unknown;
   /** The parts of a key that it holds. */
-  keyParts(keyId: string, signal?: AbortSignal): Promise<string[]>;
+  keyParts(keyId: string, signal?: AbortSignal): Promise<readonly string[]>;
   putKeyPart(keyId: string, part: string, source: PartSource): Promise<void>;
-  /** Gives the encrypted result. */
-  evaluate(request: Request): Promise<Uint8Array<ArrayBuffer>>;
+  deleteKey(keyId: string, signal?: AbortSignal): Promise<void>;
+  /** The key parts that a program needs for an upload in the given mode. */
+  partsFor(program: Request["program"], mode: string, signal?: AbortSignal): Promise<readonly string[]>;
+  program(name: string, signal?: AbortSignal): Promise<RegisteredProgram>;
+  evaluate(request: Request): Promise<Outcome>;
+  store(keyId: string, deposit: Deposit, signal?: AbortSignal): Promise<Handles>;
+  list(keyId: string, prefix: string, signal?: AbortSignal): AsyncIterable<StoredValue>;
+  /** Gives the whole file that holds the value. */
+  read(handle: Handle, signal?: AbortSignal): Promise<Uint8Array<ArrayBuffer>>;
+  delete(handle: Handle, signal?: AbortSignal): Promise<void>;
 }
 
 /** The functions that a client calls when it is closed. */

@@ -1,8 +1,12 @@
 // The server's HTTP interface.
-import { isList, isRecord } from "../arguments.js";
+import { isList, isRecord, isStrings } from "../arguments.js";
 import { FheatherError } from "../error.js";
-import type { Backend, PartSource, Request } from "./backend.js";
-import type { Reply, Transport } from "./http-transport.js";
+import { randomId } from "../runtime/random-id.js";
+import { parseField, type Types } from "../values/types.js";
+import type { Backend, Deposit, Outcome, PartSource, Request } from "./backend.js";
+import { isHandle, type Handle, type Handles, type StoredValue } from "./handle.js";
+import type { Call, Reply, Transport } from "./http-transport.js";
+import type { RegisteredProgram } from "./registered.js";
 
 /**
  * A key part goes up in pieces of at most this size: browsers stream a request's body only over HTTP/2, and a piece
@@ -13,12 +17,14 @@ const PIECE_BYTES = 1 << 20;
 /** How often an upload or a job is begun anew because the server has lost what it had. */
 const FRESH_STARTS = 5;
 
-function randomId(): string {
-  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => (256 + byte).toString(16).slice(1)).join("");
+function pathOf({ keyId, id, field }: Handle): string {
+  return `keys/${keyId}/values/${encodeURIComponent(id)}?field=${encodeURIComponent(field)}`;
 }
 
-function stringsOf(list: unknown): string[] | undefined {
-  return isList(list) && list.every((item) => typeof item === "string") ? [...list] : undefined;
+function formFor(program: Request["program"]): FormData {
+  const form = new FormData();
+  form.append(typeof program === "string" ? "name" : "program", program);
+  return form;
 }
 
 /** Cuts a stream into pieces. It is read only as the pieces are asked for, and cancelled if they no longer are. */
@@ -52,11 +58,73 @@ export class HttpApi implements Backend {
   }
 
   /** The parts of a key that the server holds. */
-  async keyParts(keyId: string, signal?: AbortSignal, hurry = false): Promise<string[]> {
-    const { members } = await this.#transport.send({ method: "GET", path: `keys/${keyId}`, signal, hurry });
-    const parts = stringsOf(members.parts);
-    if (parts === undefined) throw this.#transport.impostor();
+  async keyParts(keyId: string, signal?: AbortSignal, hurry = false): Promise<readonly string[]> {
+    return this.#parts({ method: "GET", path: `keys/${keyId}`, signal, hurry });
+  }
+
+  async partsFor(program: Request["program"], mode: string, signal?: AbortSignal): Promise<readonly string[]> {
+    const body = formFor(program);
+    body.append("mode", mode);
+    return this.#parts({ method: "POST", path: "costs", body, signal });
+  }
+
+  async deleteKey(keyId: string, signal?: AbortSignal): Promise<void> {
+    await this.#ask({ method: "DELETE", path: `keys/${keyId}`, signal });
+  }
+
+  async program(name: string, signal?: AbortSignal): Promise<RegisteredProgram> {
+    const { members } = await this.#ask({ method: "GET", path: `programs/${encodeURIComponent(name)}`, signal });
+    const typesOf = (fields: unknown): Types => {
+      if (!isList(fields) || !fields.every(isRecord)) throw this.#transport.impostor();
+      const parsed = fields.map((field) => parseField(field.name, field.type, "unsupported-version"));
+      return Object.fromEntries(parsed.map((field) => [field.name, field.type]));
+    };
+    return { name, inputs: typesOf(members.inputs), outputs: typesOf(members.outputs) };
+  }
+
+  async store(keyId: string, { name, file }: Deposit, signal?: AbortSignal): Promise<Handles> {
+    const path = `keys/${keyId}/values?name=${encodeURIComponent(name)}`;
+    return this.#stored((await this.#ask({ method: "POST", path, body: file, signal })).members).fields;
+  }
+
+  async *list(keyId: string, prefix: string, signal?: AbortSignal): AsyncGenerator<StoredValue> {
+    for (let after = ""; ; ) {
+      const path = `keys/${keyId}/values?prefix=${encodeURIComponent(prefix)}${after}`;
+      const { values, next } = (await this.#ask({ method: "GET", path, signal })).members;
+      if (!isList(values)) throw this.#transport.impostor();
+      for (const value of values) yield this.#stored(value);
+      if (typeof next !== "string") return;
+      after = `&after=${encodeURIComponent(next)}`;
+    }
+  }
+
+  async read(handle: Handle, signal?: AbortSignal): Promise<Uint8Array<ArrayBuffer>> {
+    return (await this.#ask({ method: "GET", path: pathOf(handle), signal })).body;
+  }
+
+  async delete(handle: Handle, signal?: AbortSignal): Promise<void> {
+    await this.#ask({ method: "DELETE", path: pathOf(handle), signal });
+  }
+
+  /** For a request to which a conflict is a refusal like any other. */
+  async #ask(call: Call): Promise<Reply> {
+    const reply = await this.#transport.send(call);
+    if (reply.status === 409) throw this.#transport.refusal(reply);
+    return reply;
+  }
+
+  async #parts(call: Call): Promise<readonly string[]> {
+    const { parts } = (await this.#ask(call)).members;
+    if (!isStrings(parts)) throw this.#transport.impostor();
     return parts;
+  }
+
+  #stored(value: unknown): StoredValue {
+    const { name, fields } = isRecord(value) ? value : {};
+    if (typeof name !== "string" || !isRecord(fields) || !Object.values(fields).every(isHandle)) {
+      throw this.#transport.impostor();
+    }
+    return { name, fields: fields as Handles };
   }
 
   async putKeyPart(keyId: string, part: string, source: PartSource): Promise<void> {
@@ -88,31 +156,33 @@ export class HttpApi implements Backend {
     }
   }
 
-  /** Gives the encrypted result. If the server lacks key parts, calls `supply` with them and asks again. */
-  async evaluate(request: Request): Promise<Uint8Array<ArrayBuffer>> {
-    const form = new FormData();
-    form.append("program", request.program);
+  /** If the server lacks key parts, calls `supply` with them and asks again. */
+  async evaluate(request: Request): Promise<Outcome> {
+    const form = formFor(request.program);
     for (const input of request.inputs) form.append("input", input);
+    const keep = Object.keys(request.keep);
+    if (Object.keys(request.handles).length > 0) form.append("handles", JSON.stringify(request.handles));
+    if (keep.length > 0) form.append("keep", JSON.stringify(keep));
     for (let start = 1; ; start++) {
-      const reply = await this.#job(form, request);
-      if (reply.status === 200) return reply.body;
-      const missing = stringsOf(reply.members.missingParts);
-      if (missing === undefined || start === FRESH_STARTS) throw this.#transport.refusal(reply);
-      await request.supply(missing);
+      const end = await this.#job(form, request);
+      if ("result" in end) return end;
+      const { missingParts } = end.members;
+      if (!isStrings(missingParts) || start === FRESH_STARTS) throw this.#transport.refusal(end);
+      await request.supply(missingParts, request);
     }
   }
 
   /**
-   * Starts a job, waits for it, and removes it however the wait ends. Gives its result or its problem.
+   * Starts a job, waits for it, and removes it however the wait ends. Gives its outcome or its problem.
    * A job that the server has lost is a problem that lacks no key part, and so is started again.
    */
-  async #job(body: FormData, { signal, onProgress }: Request): Promise<Reply> {
+  async #job(body: FormData, { signal, onProgress }: Request): Promise<Outcome | Reply> {
     const path = `jobs/${randomId()}`;
     const remove = (): Promise<unknown> =>
       // What is not removed expires.
       this.#transport.send({ method: "DELETE", path, hurry: true }).catch(() => undefined);
     let reply: Reply | undefined;
-    let mayBeThere = false;
+    let mayBeThere: boolean | undefined;
     try {
       reply = await this.#transport.send({ method: "PUT", path, body, signal });
       mayBeThere = reply.status !== 409;
@@ -124,7 +194,13 @@ export class HttpApi implements Backend {
         // The end is reported once, and a job that starts again on another worker does not go backwards.
         const shown = state === "done" ? Math.max(1, total) : Math.max(0, Math.min(done, total - 1));
         if (shown > reported) onProgress?.({ stage: "evaluate", done: (reported = shown), total: Math.max(1, total) });
-        if (state === "done") return await this.#transport.send({ method: "GET", path: `${path}/result`, signal });
+        if (state === "done") {
+          const result = (await this.#ask({ method: "GET", path: `${path}/result`, signal })).body;
+          if (!body.has("keep")) return { result, kept: {} };
+          // Last, so that a run which fails leaves nothing stored.
+          const { members } = await this.#ask({ method: "POST", path: `${path}/kept`, signal });
+          return { result, kept: this.#stored(members).fields };
+        }
         const wait = onProgress ? Math.min(200 + total / 10, 2000) | 0 : 20_000;
         reply = await this.#transport.send({ method: "GET", path: `${path}?wait=${wait}`, signal });
       }

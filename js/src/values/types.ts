@@ -63,7 +63,7 @@ type Input<T extends ValueType> = T extends ScalarType
 
 type Result<T extends ScalarType> = { boolean: boolean; number: number; bigint: bigint }[(typeof SCALARS)[T]["result"]];
 
-type Output<T extends ValueType> = T extends ScalarType
+export type Output<T extends ValueType> = T extends ScalarType
   ? Result<T>
   : T extends `${infer Element extends ScalarType}[${number}]`
     ? Result<Element>[]
@@ -92,6 +92,25 @@ export type Inputs<T extends Types> = { readonly [Name in keyof T]: Input<T[Name
  * ```
  */
 export type Outputs<T extends Types> = { -readonly [Name in keyof T]: Output<T[Name]> };
+
+declare const holds: unique symbol;
+
+/** Tells TypeScript the fields of a file. No such member exists at run time. */
+export interface Holding<T extends Types> {
+  readonly [holds]?: T;
+}
+
+/**
+ * The bytes of an upload: a plain `Uint8Array`, whose fields TypeScript remembers for the handles of `server.store`.
+ *
+ * @example
+ * ```ts
+ * import type { Client, Upload } from "fheather";
+ *
+ * const seal = (client: Client, x: number): Promise<Upload<{ x: "u8" }>> => client.encrypt({ x: "u8" }, { x });
+ * ```
+ */
+export type Upload<T extends Types = Types> = Uint8Array<ArrayBuffer> & Holding<T>;
 
 /** A checked name and type. */
 export interface Field {

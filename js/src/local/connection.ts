@@ -1,0 +1,129 @@
+// A local server as a back end: it passes each call on to the engine.
+import { FheatherError, quote, unlessAborted } from "../error.js";
+import type { Backend, Closers, Deposit, Outcome, PartSource, Request } from "../server/backend.js";
+import type { Handle, Handles, StoredValue } from "../server/handle.js";
+import { closedError } from "./engine.js";
+import type { Engine, LocalHost } from "./host.js";
+
+let lastJobId = 0;
+
+const bytesOf = async (blob: Blob): Promise<Uint8Array<ArrayBuffer>> => new Uint8Array(await blob.arrayBuffer());
+
+function unregistered(name: string): FheatherError {
+  return new FheatherError("not-found", `a local server has no registered program ${quote(name)}; pass the program`);
+}
+
+function fileOf(program: Request["program"]): Promise<Uint8Array<ArrayBuffer>> {
+  if (typeof program === "string") throw unregistered(program);
+  return bytesOf(program);
+}
+
+type Reference = Pick<WeakRef<LocalHost>, "deref">;
+
+/** workerd has no WeakRef under an older compatibility date. */
+function weakly(host: LocalHost): Reference {
+  return typeof WeakRef === "undefined" ? { deref: () => host } : new WeakRef(host);
+}
+
+/** Frees the key when its client closes. The client holds the host weakly, so it keeps no server alive. */
+function watch(host: Reference, keyId: string, closers?: Closers): { closed: boolean } {
+  const client = { closed: false };
+  if (closers !== undefined) host.deref()?.countOwner(keyId, 1);
+  closers?.add(() => {
+    if (client.closed) return;
+    client.closed = true;
+    host.deref()?.countOwner(keyId, -1);
+  });
+  return client;
+}
+
+/** One key's connection to a local server. */
+export class Connection implements Backend {
+  readonly place: unknown;
+  readonly #host: LocalHost;
+  readonly #keyId: string;
+  readonly #client: { readonly closed: boolean };
+
+  constructor(host: LocalHost, keyId: string, closers?: Closers) {
+    this.place = this.#host = host;
+    this.#keyId = keyId;
+    this.#client = watch(weakly(host), keyId, closers);
+  }
+
+  async keyParts(keyId: string, signal?: AbortSignal): Promise<string[]> {
+    return this.#use(signal, ({ call }) => call("keyParts", keyId));
+  }
+
+  async deleteKey(keyId: string, signal?: AbortSignal): Promise<void> {
+    await this.#use(signal, ({ call }) => call("deleteKey", keyId));
+  }
+
+  async partsFor(program: Request["program"], mode: string, signal?: AbortSignal): Promise<string[]> {
+    const file = await fileOf(program);
+    return this.#use(signal, ({ call }) => call("partsFor", file, mode));
+  }
+
+  async program(name: string): Promise<never> {
+    throw unregistered(name);
+  }
+
+  async store(keyId: string, { name, file, types }: Deposit, signal?: AbortSignal): Promise<Handles> {
+    const bytes = await bytesOf(file);
+    return this.#use(signal, ({ call }) => call("store", keyId, name, bytes, types));
+  }
+
+  async *list(keyId: string, prefix: string, signal?: AbortSignal): AsyncGenerator<StoredValue> {
+    yield* await this.#use(signal, ({ call }) => call("list", keyId, prefix));
+  }
+
+  async read(handle: Handle, signal?: AbortSignal): Promise<Uint8Array<ArrayBuffer>> {
+    return this.#use(signal, ({ call }) => call("read", handle));
+  }
+
+  async delete(handle: Handle, signal?: AbortSignal): Promise<void> {
+    await this.#use(signal, ({ call }) => call("delete", handle));
+  }
+
+  async putKeyPart(keyId: string, part: string, { open, signal }: PartSource): Promise<void> {
+    const reader = open().getReader();
+    const chunks: Uint8Array<ArrayBuffer>[] = [];
+    for (let next = await reader.read(); !next.done; next = await reader.read()) chunks.push(next.value);
+    await this.#host.use(({ call }) => this.#ifWanted(signal, () => call("addKeyPart", keyId, part, chunks)));
+  }
+
+  async evaluate(request: Request): Promise<Outcome> {
+    const { program, inputs, handles, keep, supply, signal, onProgress } = request;
+    const [file, files] = await Promise.all([fileOf(program), Promise.all(inputs.map(bytesOf))]);
+    const order = { keyId: this.#keyId, handles, keep };
+    const id = ++lastJobId;
+    return this.#host.use(async ({ call }) => {
+      try {
+        const { parts, rotations } = await this.#ifWanted(signal, () => call("startJob", id, file, files, order));
+        const held = await this.keyParts(this.#keyId, signal);
+        const missing = parts.filter((part) => !held.includes(part));
+        if (missing.length > 0) await supply(missing, request);
+
+        const total = Math.max(1, rotations);
+        let outcome: number | Outcome = 0;
+        while (typeof outcome === "number") {
+          if (outcome < total) onProgress?.({ stage: "evaluate", done: outcome, total });
+          outcome = await this.#ifWanted(signal, () => call("stepJob", id));
+        }
+        onProgress?.({ stage: "evaluate", done: total, total });
+        return outcome;
+      } finally {
+        // An engine that has failed holds no job.
+        call("dropJob", id).catch(() => undefined);
+      }
+    });
+  }
+
+  #use<T>(signal: AbortSignal | undefined, work: (engine: Engine) => Promise<T>): Promise<T> {
+    return unlessAborted(signal, () => this.#host.use(work));
+  }
+
+  #ifWanted<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
+    if (this.#client.closed) throw closedError();
+    return unlessAborted(signal, work);
+  }
+}

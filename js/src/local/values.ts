@@ -1,0 +1,67 @@
+// The values that a local server stores under one key.
+import { FheatherError, quote } from "../error.js";
+import { randomId } from "../runtime/random-id.js";
+import type { Handle, Handles, StoredValue } from "../server/handle.js";
+import type { Types } from "../values/types.js";
+
+interface Entry {
+  readonly name: string;
+  readonly bytes: Uint8Array<ArrayBuffer>;
+  /** The fields that have not been deleted. */
+  readonly fields: Map<string, Handle>;
+}
+
+function compare(left: Uint8Array, right: Uint8Array): number {
+  const at = left.findIndex((byte, index) => byte !== right[index]);
+  return at < 0 ? left.length - right.length : (left[at] ?? 0) - (right[at] ?? -1);
+}
+
+export class LocalValues {
+  readonly #keyId: string;
+  readonly #entries = new Map<string, Entry>();
+
+  constructor(keyId: string) {
+    this.#keyId = keyId;
+  }
+
+  get size(): number {
+    return this.#entries.size;
+  }
+
+  store(name: string, bytes: Uint8Array<ArrayBuffer>, types: Types): Handles {
+    const same = [...this.#entries].find(([, entry]) => entry.name === name && compare(entry.bytes, bytes) === 0);
+    const id = same?.[0] ?? randomId();
+    const keyId = this.#keyId;
+    const fields = new Map(Object.entries(types).map(([field, type]) => [field, { keyId, id, field, type }]));
+    this.#entries.set(id, { name, bytes, fields });
+    return copyOf(fields);
+  }
+
+  /** In the order of the names' UTF-8, as on a server. That of JavaScript's strings differs above U+FFFF. */
+  list(prefix: string): StoredValue[] {
+    const encoder = new TextEncoder();
+    return [...this.#entries.values()]
+      .filter(({ name }) => name.startsWith(prefix))
+      .map(({ name, fields }) => ({ order: encoder.encode(name), value: { name, fields: copyOf(fields) } }))
+      .sort((left, right) => compare(left.order, right.order))
+      .map(({ value }) => value);
+  }
+
+  /** The stored file itself, not a copy. `input` is the program's name for the value. */
+  read({ id, field }: Handle, input?: string): Uint8Array<ArrayBuffer> {
+    const entry = this.#entries.get(id);
+    if (entry?.fields.has(field)) return entry.bytes;
+    const message = `the stored field ${quote(field)} is not on this local server; it may have been deleted`;
+    throw new FheatherError("not-found", message, { field: input });
+  }
+
+  delete({ id, field }: Handle): void {
+    const entry = this.#entries.get(id);
+    if (entry?.fields.delete(field) && entry.fields.size === 0) this.#entries.delete(id);
+  }
+}
+
+/** Outside a worker no message copies them, and the caller may change what it gets. */
+function copyOf(fields: Entry["fields"]): Handles {
+  return Object.fromEntries(Array.from(fields, ([field, handle]) => [field, { ...handle }]));
+}

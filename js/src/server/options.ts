@@ -1,0 +1,90 @@
+// The options of a server's methods.
+import type { EncryptOptions } from "../client/client.js";
+import type { Progress } from "../client/key-stream.js";
+
+/**
+ * The options of `server.read`, `server.delete`, `server.deleteKey` and `server.program`.
+ *
+ * @example
+ * ```ts
+ * import type { CallOptions } from "fheather";
+ *
+ * const options: CallOptions = { signal: AbortSignal.timeout(5000) };
+ * ```
+ */
+export interface CallOptions {
+  /** Fails the call with the code `aborted`. An evaluation stops on the server too. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/**
+ * The options of `server.store`.
+ *
+ * @example
+ * ```ts
+ * import type { StoreOptions } from "fheather";
+ *
+ * const options: StoreOptions = { name: "lot-7/ann" };
+ * ```
+ */
+export interface StoreOptions extends CallOptions {
+  /** A label for `server.list`, of at most 200 bytes of UTF-8. The server sees it. It need not be unique. */
+  readonly name?: string | undefined;
+}
+
+/**
+ * The options of `server.list`.
+ *
+ * @example
+ * ```ts
+ * import type { ListOptions } from "fheather";
+ *
+ * const options: ListOptions = { prefix: "lot-7/" };
+ * ```
+ */
+export interface ListOptions extends CallOptions {
+  /** Only the values whose names start with this text. */
+  readonly prefix?: string | undefined;
+}
+
+/**
+ * The options of `server.evaluate`.
+ *
+ * @example
+ * ```ts
+ * import type { EvaluateOptions } from "fheather";
+ *
+ * const options: EvaluateOptions = { signal: AbortSignal.timeout(60_000) };
+ * ```
+ */
+export interface EvaluateOptions extends CallOptions {
+  /** Called while key parts are made and uploaded, and while the program is evaluated. */
+  readonly onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+/**
+ * The options of `server.prepare`. The `mode` is that of the uploads to come.
+ *
+ * @example
+ * ```ts
+ * import type { PrepareOptions } from "fheather";
+ *
+ * const options: PrepareOptions = { mode: "seeded", onProgress: ({ stage }) => console.debug(stage) };
+ * ```
+ */
+export interface PrepareOptions extends EncryptOptions, EvaluateOptions {}
+
+/**
+ * The options of `server.run`: those of `client.encrypt` and of `server.evaluate`, and the outputs to keep.
+ *
+ * @example
+ * ```ts
+ * import type { RunOptions } from "fheather";
+ *
+ * const options: RunOptions<"balance"> = { mode: "seeded", keep: ["balance"] };
+ * ```
+ */
+export interface RunOptions<Keep extends string = never> extends EncryptOptions, EvaluateOptions {
+  /** Outputs that stay on the server, and come back as handles. */
+  readonly keep?: readonly Keep[] | undefined;
+}

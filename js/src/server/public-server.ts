@@ -1,0 +1,201 @@
+// What a server does for anyone who has a key's id. It needs no secret.
+import { checkOptions, isList, isRecord, viewBytes, type Bytes } from "../arguments.js";
+import { summaryOf } from "../client/inspect.js";
+import { checkSize } from "../client/wasm.js";
+import { FheatherError, throwIfAborted } from "../error.js";
+import { parseTypes, type Holding, type Types } from "../values/types.js";
+import { checkNames } from "../values/values.js";
+import type { Backend, Request } from "./backend.js";
+import { checkHandle, checkHandles, checkLabel } from "./handle.js";
+import type { Handle, Handles, StoredInputs, StoredValue, Untyped } from "./handle.js";
+import type { CallOptions, EvaluateOptions, ListOptions, StoreOptions } from "./options.js";
+import { fileOrName, type AnyProgram, type RegisteredProgram } from "./registered.js";
+
+/** Checked before sending, above all so that a secret key passed by mistake never leaves the device. */
+function checkInput(input: unknown, what: string, ownKeyId: string): [file: Blob, types: Types] {
+  const bytes = viewBytes(input, what);
+  checkSize(bytes.length, what);
+  const { kind, keyId, types } = summaryOf(bytes);
+  if (kind !== "upload" && kind !== "result") {
+    throw new FheatherError("corrupt", `${what} must be an upload or a result, not a ${kind} file`);
+  }
+  if (keyId !== ownKeyId) {
+    throw new FheatherError("wrong-key", `${what} was made with the key ${keyId}, not with ${ownKeyId}`);
+  }
+  // A Blob does not take a view of shared memory.
+  return [new Blob([bytes.slice()]), types];
+}
+
+/** The entries of an object that has each of the program's inputs, and no other. */
+export function entriesFor(program: AnyProgram, values: unknown): [string, unknown][] {
+  checkNames(parseTypes(program.inputs, "input", "invalid-program"), values);
+  return Object.entries(values);
+}
+
+/**
+ * A server as someone without the secret key sees it, from `publicKey.connect`: it stores and evaluates, and nothing
+ * is decrypted. What the server permits depends on the token.
+ *
+ * @example
+ * ```ts
+ * import { Client, PublicKey, type PublicServer } from "fheather";
+ *
+ * const publicKey = await PublicKey.import(await (await Client.create()).publicKey());
+ * const server: PublicServer = await publicKey.connect("http://127.0.0.1:8420");
+ * ```
+ */
+export class PublicServer {
+  readonly #keyId: string;
+  readonly #backend: Backend;
+  readonly #supply: Request["supply"];
+
+  /** @internal */
+  constructor(keyId: string, backend: Backend, supply: Request["supply"]) {
+    this.#keyId = keyId;
+    this.#backend = backend;
+    this.#supply = supply;
+  }
+
+  /**
+   * Evaluates a program on uploads or earlier results, which hold each of its inputs once between them, or on an
+   * object of handles. The result stays encrypted: store it, decrypt it, or pass it to another program.
+   *
+   * @example
+   * ```ts
+   * import { Client, program } from "fheather";
+   *
+   * const client = await Client.create();
+   * const server = await client.connect("http://127.0.0.1:8420");
+   * const step = program({ count: "u8" }, ({ count }) => ({ count: count.add(1) }));
+   * const once = await server.evaluate(step, [await client.encrypt(step.inputs, { count: 5 })]);
+   * const twice = await server.evaluate(step, await server.store(once));
+   * console.log((await client.decrypt(twice)).count); // 7
+   * ```
+   */
+  async evaluate<In extends Types, Given extends Handles = never>(
+    program: AnyProgram<In>,
+    inputs: readonly Bytes[] | StoredInputs<NoInfer<In>> | Untyped<Given>,
+    options: EvaluateOptions = {},
+  ): Promise<Uint8Array<ArrayBuffer>> {
+    const file = fileOrName(program);
+    checkOptions(options, ["signal", "onProgress"]);
+    if (isList(inputs) ? inputs.length === 0 : !isRecord(inputs)) {
+      const message = "the inputs must be an array of one or more uploads, such as [upload], or an object of handles";
+      throw new FheatherError("invalid-value", message);
+    }
+    const { signal, onProgress } = options;
+    const request: Request = {
+      program: file,
+      inputs: Array.from(isList(inputs) ? inputs : [], (input, at) => checkInput(input, `input ${at}`, this.#keyId)[0]),
+      handles: checkHandles(isList(inputs) ? [] : entriesFor(program, inputs), this.#keyId),
+      keep: {},
+      supply: this.#supply,
+      signal,
+      onProgress,
+    };
+    throwIfAborted(signal);
+    return (await this.#backend.evaluate(request)).result;
+  }
+
+  /**
+   * Stores an upload or a result until it is deleted, and gives a handle for each field. The same bytes under the
+   * same name are stored once. The server needs no key for this.
+   *
+   * @example
+   * ```ts
+   * import { Client } from "fheather";
+   *
+   * const client = await Client.create();
+   * const server = await client.connect("http://127.0.0.1:8420");
+   * const { age } = await server.store(await client.encrypt({ age: "u8" }, { age: 42 }), { name: "people/ann" });
+   * console.log(age.type); // u8
+   * ```
+   */
+  async store<T extends Types = Types>(upload: Bytes & Holding<T>, options: StoreOptions = {}): Promise<Handles<T>> {
+    checkOptions(options, ["name", "signal"]);
+    const { name = "", signal } = options;
+    checkLabel(name, "the name");
+    const [file, types] = checkInput(upload, "the file to store", this.#keyId);
+    return (await this.#backend.store(this.#keyId, { name, file, types }, signal)) as Handles<T>;
+  }
+
+  /**
+   * The values stored under this key, in the order of their names' bytes. They are fetched a page at a time.
+   *
+   * @example
+   * ```ts
+   * import { Client } from "fheather";
+   *
+   * const client = await Client.create();
+   * const server = await client.connect("http://127.0.0.1:8420");
+   * await server.store(await client.encrypt({ age: "u8" }, { age: 42 }), { name: "people/ann" });
+   * for await (const { name } of server.list({ prefix: "people/" })) console.log(name); // people/ann
+   * ```
+   */
+  async *list(options: ListOptions = {}): AsyncGenerator<StoredValue, void, undefined> {
+    checkOptions(options, ["prefix", "signal"]);
+    const { prefix = "", signal } = options;
+    checkLabel(prefix, "the prefix");
+    yield* this.#backend.list(this.#keyId, prefix, signal);
+  }
+
+  /**
+   * Removes one stored field, if it is still there. A stored file's bytes go with its last field.
+   *
+   * @example
+   * ```ts
+   * import { Client } from "fheather";
+   *
+   * const client = await Client.create();
+   * const server = await client.connect("http://127.0.0.1:8420");
+   * const { age } = await server.store(await client.encrypt({ age: "u8" }, { age: 42 }));
+   * await server.delete(age);
+   * console.log(await server.read(age).catch(({ code }) => code)); // not-found
+   * ```
+   */
+  async delete(handle: Handle, options: CallOptions = {}): Promise<void> {
+    checkOptions(options, ["signal"]);
+    await this.#backend.delete(checkHandle(handle, this.#keyId), options.signal);
+  }
+
+  /**
+   * Removes all that the server has under this key: the server key, the stored values and the jobs.
+   * The secret key is not touched, and the next `run` uploads a server key again.
+   *
+   * @example
+   * ```ts
+   * import { Client } from "fheather";
+   *
+   * const client = await Client.create();
+   * const server = await client.connect("http://127.0.0.1:8420");
+   * await server.deleteKey();
+   * ```
+   */
+  async deleteKey(options: CallOptions = {}): Promise<void> {
+    checkOptions(options, ["signal"]);
+    await this.#backend.deleteKey(this.#keyId, options.signal);
+  }
+
+  /**
+   * A program that the operator registered with `--programs`, for `run`, `evaluate` and `prepare`.
+   * Its types are known only at run time; type arguments state what you expect, and are not checked.
+   *
+   * @example
+   * ```ts
+   * import type { Server } from "fheather";
+   *
+   * async function isApproved(server: Server, income: number): Promise<boolean> {
+   *   const loan = await server.program<{ income: "u32" }, { approved: "bool" }>("loan");
+   *   return (await server.run(loan, { income })).approved;
+   * }
+   * ```
+   */
+  async program<In extends Types = Types, Out extends Types = Types>(
+    name: string,
+    options: CallOptions = {},
+  ): Promise<RegisteredProgram<In, Out>> {
+    checkOptions(options, ["signal"]);
+    checkLabel(name, "the program's name");
+    return (await this.#backend.program(name, options.signal)) as RegisteredProgram<In, Out>;
+  }
+}
