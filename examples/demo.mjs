@@ -18,12 +18,10 @@ function row(label, bytes, milliseconds) {
   console.log(`  ${label.padEnd(44)}${size.padStart(18)}${milliseconds.toFixed(1).padStart(10)} ms`);
 }
 
-// Watches the requests, to tell the cost of the keys, which are sent once, from the cost of each run.
-const requests = [];
-async function watchedFetch(url, init) {
-  const [response, milliseconds] = await timed(() => fetch(url, init));
-  requests.push({ method: init.method, bytes: init.body?.size, milliseconds });
-  return response;
+let keyBytes = 0;
+function watchedFetch(url, init) {
+  if (url.includes("/parts/")) keyBytes += init.body.size;
+  return fetch(url, init);
 }
 
 const { url, stop } = await startServer();
@@ -37,10 +35,10 @@ try {
   const [upload, encryptTime] = await timed(() => client.encrypt(loan.inputs, applicant));
   row("encrypt the two inputs", upload.length, encryptTime);
 
-  const [result, totalTime] = await timed(() => server.evaluate(loan, [upload]));
-  const keyBytes = requests.filter(({ method }) => method === "PUT").reduce((sum, { bytes }) => sum + bytes, 0);
-  const evaluateTime = requests.at(-1).milliseconds;
-  row("make and upload the server key (once)", keyBytes, totalTime - evaluateTime);
+  const [, keyTime] = await timed(() => server.prepare(loan));
+  row("make and upload the server key (once)", keyBytes, keyTime);
+
+  const [result, evaluateTime] = await timed(() => server.evaluate(loan, [upload]));
   row("transcipher and evaluate, on the server", result.length, evaluateTime);
 
   const [{ approved }, decryptTime] = await timed(() => client.decrypt(result));

@@ -50,8 +50,10 @@ test("types are inferred, and wrong uses do not compile", async () => {
   expect(await project.compile("inference.ts")).toBe("");
 });
 
-test("the demo prints the result", async () => {
-  expect(await project.run(process.execPath, join(ROOT, "examples/demo.mjs"))).toContain("approved: true");
+test("the demo prints the sizes and the result", async () => {
+  const output = await project.run(process.execPath, join(ROOT, "examples/demo.mjs"));
+  expect(output).toMatch(/server key \(once\) +\d\d,\d{3},\d{3} bytes/);
+  expect(output).toContain("approved: true");
 });
 
 test("the linear model agrees with the clear one on every row, simulated, and on two encrypted", async ({ skip }) => {
