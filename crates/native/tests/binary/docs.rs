@@ -37,7 +37,8 @@ fn the_examples_run_and_print_what_the_pages_show() {
     run_page("server.md", &sandbox, &server.address);
     if Command::new("openssl").arg("version").output().is_ok() {
         run_page("aes.md", &sandbox, &server.address);
+        run_page("operations.md", &sandbox, &server.address);
     } else {
-        eprintln!("skipped aes.md: openssl is absent");
+        eprintln!("skipped aes.md and operations.md: openssl is absent");
     }
 }

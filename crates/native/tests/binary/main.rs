@@ -9,5 +9,7 @@ mod install;
 mod programs;
 mod sandbox;
 mod server;
+mod server_access;
 mod server_process;
+mod server_values;
 mod services;

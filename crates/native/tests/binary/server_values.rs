@@ -1,0 +1,137 @@
+//! Stored values, kept outputs and registered programs.
+
+use std::fs;
+
+use fheather_core::{Field, Mode, SecretKey};
+use serde_json::{Value, json};
+
+use crate::arrangement::on_both;
+use crate::sandbox::{KEYS, LOAN, Sandbox, changed, long_program};
+use crate::server_process::{FORM, Server, form};
+
+on_both!(
+    values_are_stored_once_as_they_came_and_deleted_by_field,
+    values_are_listed_by_prefix_in_pages,
+    handles_are_inputs_and_a_key_is_deleted_with_all_that_hangs_on_it,
+);
+
+fn values() -> String {
+    format!("/v1/keys/{}/values", KEYS.id)
+}
+
+fn encode(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}
+
+#[track_caller]
+pub fn store(server: &Server, name: &str, bytes: &[u8]) -> Value {
+    let reply = server.send("POST", &format!("{}?name={}", values(), encode(name)), &[], bytes);
+    assert_eq!(reply.status, 200, "{}", String::from_utf8_lossy(&reply.body));
+    reply.json()
+}
+
+pub fn value_path(handle: &Value) -> String {
+    format!("{}/{}?field={}", values(), handle["id"].as_str().unwrap(), handle["field"].as_str().unwrap())
+}
+
+/// An upload with the one field `bytes`, a little larger than `length`.
+pub fn bytes_upload(length: usize) -> Vec<u8> {
+    let field = Field::new("bytes", format!("u8[{}]", length / 8).parse().unwrap()).unwrap();
+    let value = fheather_core::Value::from_bytes(field, &vec![7; length / 8]).unwrap();
+    SecretKey::from_bytes(&KEYS.secret).unwrap().encrypt(&[value], Mode::Seeded).unwrap()
+}
+
+fn values_are_stored_once_as_they_came_and_deleted_by_field(sandbox: Sandbox) {
+    let (server, upload, name) = (Server::start(&sandbox), sandbox.upload(), "../größe & 'co'?\n");
+    let stored = store(&server, name, &upload);
+    assert_eq!((&stored["name"], &stored["fields"]["debt"]["type"]), (&json!(name), &json!("u32")));
+    assert_eq!(store(&server, name, &upload), stored);
+    let [object] = &sandbox.objects("values")[..] else { panic!("one object is expected") };
+    assert_eq!(sandbox.read_object(object), upload);
+
+    let [income, debt] = ["income", "debt"].map(|field| value_path(&stored["fields"][field]));
+    assert_eq!([0; 2].map(|_| server.send("DELETE", &income, &[], ()).status), [204; 2]);
+    server.get(&income).is_problem(404, "not-found", &["deleted"]);
+    assert_eq!(server.get(&debt).body, upload);
+    assert_eq!(server.get(&values()).json()["values"][0]["fields"], json!({ "debt": stored["fields"]["debt"] }));
+    server.send("DELETE", &debt, &[], ());
+    assert_eq!(server.get(&values()).json(), json!({ "values": [] }));
+
+    let post = |path: &str, bytes: &[u8]| server.send("POST", path, &[], bytes);
+    post(&values(), &KEYS.secret).is_problem(400, "corrupt", &["secret-key"]);
+    post(&values(), &changed(&upload)).is_problem(400, "corrupt", &[]);
+    post(&format!("/v1/keys/{}/values", sandbox.other_key()), &upload).is_problem(400, "wrong-key", &[&KEYS.id]);
+    post(&format!("{}?name={}", values(), "n".repeat(201)), &upload).is_problem(400, "invalid-value", &["200"]);
+    assert!(sandbox.objects("values").is_empty());
+}
+
+fn values_are_listed_by_prefix_in_pages(sandbox: Sandbox) {
+    let (server, upload) = (Server::start(&sandbox), sandbox.upload());
+    let mut names: Vec<_> = (0..230).map(|number| format!("bid/{number}")).collect();
+    names.extend(["", "bid", "bids", "ä", &"z".repeat(200)].map(String::from));
+    names.iter().for_each(|name| drop(store(&server, name, &upload)));
+    names.sort();
+    for prefix in ["", "bid/", "bid/22", "ä", "%", &"z".repeat(5000)] {
+        let (mut listed, mut after) = (Vec::new(), Some(String::new()));
+        while let Some(query) = after {
+            let page = server.get(&format!("{}?prefix={}{query}", values(), encode(prefix))).json();
+            listed.extend(page["values"].as_array().unwrap().iter().map(|value| value["name"].clone()));
+            after = page["next"].as_str().map(|next| format!("&after={next}"));
+        }
+        assert_eq!(json!(listed), json!(Vec::from_iter(names.iter().filter(|name| name.starts_with(prefix)))));
+    }
+}
+
+fn handles_are_inputs_and_a_key_is_deleted_with_all_that_hangs_on_it(sandbox: Sandbox) {
+    let (mut server, upload) = (Server::start(&sandbox), sandbox.upload());
+    server.put_keys();
+    let fields = store(&server, "", &upload)["fields"].take();
+    let crossed = json!({ "income": [fields["debt"]], "debt": [fields["income"]] }).to_string();
+    let order = [("program", LOAN.as_bytes()), ("handles", crossed.as_bytes()), ("keep", br#"["approved"]"#)];
+    let (job, _) = server.order(&order);
+    assert_eq!(server.collect(&job).body, b"");
+    let [kept, again] = [0; 2].map(|_| server.send("POST", &format!("{job}/kept"), &[], ()).json());
+    assert_eq!(kept, again);
+    let bytes = server.get(&value_path(&kept["fields"]["approved"])).body;
+    assert_eq!(sandbox.decrypt(&bytes), json!({ "approved": 52_000 * 3 < 9_000 }));
+
+    let unfit = json!({ "income": [kept["fields"]["approved"]], "debt": [fields["debt"]] }).to_string();
+    let refusal = server.post(&[order[0], ("handles", unfit.as_bytes())]);
+    assert_eq!(refusal.is_problem(400, "invalid-value", &["u32", "bool"])["field"], "income");
+    server.post(&[order[0], ("handles", b"[")]).is_problem(400, "invalid-value", &["handles"]);
+
+    server.wait_for_log("evaluation ended");
+    let (long, _) = server.order(&[("program", long_program(50).as_bytes()), ("input", &upload)]);
+    server.wait_for_log("evaluating");
+    server.put(&format!("circuit?upload={:032}&offset=0", 1), vec![0; 1 << 20]);
+    assert_eq!(server.send("DELETE", &format!("/v1/keys/{}", KEYS.id), &[], ()).status, 204);
+    server.wait_for_log("evaluation stopped");
+    assert_eq!((server.parts(), server.get(&values()).json()), (json!([]), json!({ "values": [] })));
+    assert_eq!([&job, &long].map(|path| server.get(path).status), [404; 2]);
+    assert!(["parts", "pieces", "values", "jobs"].iter().all(|folder| sandbox.objects(folder).is_empty()));
+    server.post(&order).is_problem(404, "not-found", &["deleted"]);
+}
+
+#[test]
+fn a_registered_program_shows_only_its_signature_and_others_can_be_refused() {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.path("programs")).unwrap();
+    sandbox.refuses("serve --programs programs", "not-found", &["NAME.json"]);
+    sandbox.write("programs/loan.json", "{");
+    sandbox.refuses("serve --programs programs", "invalid-program", &["loan.json"]);
+    sandbox.write("programs/loan.json", format!("\u{feff}{LOAN}"));
+
+    let (server, upload) = (Server::with(&sandbox, "--programs programs --only-registered"), sandbox.upload());
+    let inputs = json!([{ "name": "income", "type": "u32" }, { "name": "debt", "type": "u32" }]);
+    let signature = json!({ "name": "loan", "inputs": inputs, "outputs": [{ "name": "approved", "type": "bool" }] });
+    assert_eq!(server.get("/v1/programs/loan").json(), signature);
+    server.get("/v1/programs/..%2Floan").is_problem(404, "not-found", &["registered"]);
+
+    let cost = |entries: &[(&str, &[u8])]| server.send("POST", "/v1/costs", &[FORM], form(entries));
+    assert_eq!(cost(&[("name", b"loan"), ("mode", b"seeded")]).json()["parts"], json!(["compute", "packing"]));
+    cost(&[("program", LOAN.as_bytes())]).is_problem(403, "unauthorized", &["registered"]);
+    server.put_keys();
+    server.evaluate(LOAN, &upload).is_problem(403, "unauthorized", &["registered"]);
+    let result = server.post(&[("name", b"loan"), ("input", &upload)]);
+    assert_eq!(sandbox.decrypt(&result.body), json!({ "approved": true }));
+}
