@@ -9,7 +9,7 @@ import { gzipSync } from "node:zlib";
 import { Client, program } from "fheather";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const binary = resolve(root, process.env.CARGO_TARGET_DIR ?? "target", "release", "fheather");
+export const binary = resolve(root, process.env.CARGO_TARGET_DIR ?? "target", "release", "fheather");
 
 /**
  * One round of a benchmark of `fheather bench`, in a process of its own.

@@ -4,6 +4,7 @@
 import { cpus } from "node:os";
 
 import { chromiumRows } from "./browser.mjs";
+import { loadRows } from "./load.mjs";
 import { clientBytes, keygenInNode, nativeRound, processorSeconds, uploadOverhead } from "./ours.mjs";
 import { npmPeerKeygen } from "./peers.mjs";
 import { bestOf, seen, SPEED_ROWS, stopPeer } from "./speeds.mjs";
@@ -92,6 +93,7 @@ const ROWS = {
       met: bytes <= 150e6,
     };
   },
+  load: loadRows,
 };
 
 const known = Object.keys(ROWS);

@@ -4,7 +4,6 @@ use std::fs;
 use std::sync::{Mutex, MutexGuard};
 
 use futures_util::TryStreamExt;
-use object_store::prefix::PrefixStore;
 use object_store::{ObjectStore, ObjectStoreExt};
 use walkdir::WalkDir;
 
@@ -39,12 +38,8 @@ impl Shared {
         format!("s3://{S3_BUCKET}/{}", self.prefix)
     }
 
-    fn with_store<T>(&self, work: impl AsyncFnOnce(&dyn ObjectStore) -> object_store::Result<T>) -> T {
-        #[allow(deprecated, reason = "it is the server's provider")]
-        let _ = async_nats::rustls::crypto::ring::default_provider().install_default();
-        let store = S3_SERVER.access().with_bucket_name(S3_BUCKET).with_allow_http(true).build().unwrap();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(work(&PrefixStore::new(store, &*self.prefix))).unwrap()
+    fn with_store<T: Send>(&self, work: impl AsyncFnOnce(&dyn ObjectStore) -> object_store::Result<T> + Send) -> T {
+        S3_SERVER.with_store(&self.prefix, work).unwrap()
     }
 }
 

@@ -10,6 +10,8 @@ mod programs;
 mod sandbox;
 mod server;
 mod server_access;
+mod server_faults;
+mod server_openapi;
 mod server_process;
 mod server_values;
 mod services;

@@ -116,7 +116,7 @@ fn bad_evaluations_are_refused(sandbox: Sandbox) {
     server.evaluate(LOAN, &later_version(&upload)).is_problem(400, "unsupported-version", &["input 1"]);
     server.evaluate(LOAN, &KEYS.lwr).is_problem(400, "corrupt", &["expected", "found"]);
     server.evaluate("{", &upload).is_problem(400, "invalid-program", &[]);
-    server.evaluate(&" ".repeat(MAX_PROGRAM_BYTES + 1), &upload).is_problem(413, "too-large", &["program"]);
+    server.evaluate(&" ".repeat(MAX_PROGRAM_BYTES + 1), &upload).is_problem(422, "too-large", &["program"]);
     assert_eq!(status(server.begin(&format!("PUT {}", job_path()), 1 << 40, b"")), 413);
 
     sandbox.write("income.json", r#"{ "income": 1 }"#);
@@ -137,7 +137,7 @@ fn bad_evaluations_are_refused(sandbox: Sandbox) {
 
 fn wrong_paths_and_methods_are_problems_too(sandbox: Sandbox) {
     let server = Server::start(&sandbox);
-    server.send("GET", "/", &[], ()).is_problem(404, "not-found", &["/v1/jobs"]);
+    server.send("GET", "/", &[], ()).is_problem(404, "not-found", &["/openapi.json"]);
     let reply = server.send("POST", &job_path(), &[], ());
     reply.is_problem(405, "invalid-value", &["POST"]);
     assert_eq!(reply.headers["allow"], "PUT,GET,HEAD,DELETE");

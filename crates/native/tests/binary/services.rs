@@ -10,6 +10,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use object_store::aws::AmazonS3Builder;
+use object_store::prefix::PrefixStore;
+use object_store::{ObjectStore, ObjectStoreExt};
 use tempfile::TempDir;
 
 pub const NATS_PASSWORD: &str = "open/sesame";
@@ -107,12 +109,15 @@ pub static S3_SERVER: LazyLock<S3Server> = LazyLock::new(|| {
     let server = S3Server { endpoint: format!("http://127.0.0.1:{s3}"), _keeper: command.spawn().unwrap() };
     eventually("SeaweedFS listens", || TcpStream::connect(("127.0.0.1", s3)).is_ok());
 
-    let mut shell = Command::new(&weed);
-    shell.env("TMPDIR", &folder).args(["shell", &format!("-master=127.0.0.1:{master}.{master_grpc}")]);
-    let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    writeln!(shell.stdin.take().unwrap(), "s3.bucket.create -name {S3_BUCKET}").unwrap();
-    let output = shell.wait_with_output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    // It listens some time before it can make a bucket, or has a volume to write to.
+    eventually("SeaweedFS takes an object", || {
+        let mut shell = Command::new(&weed);
+        shell.env("TMPDIR", &folder).args(["shell", &format!("-master=127.0.0.1:{master}.{master_grpc}")]);
+        let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let _ = writeln!(shell.stdin.take().unwrap(), "s3.bucket.create -name {S3_BUCKET}");
+        shell.wait().unwrap();
+        server.with_store("", async |store| store.put(&"probe".into(), vec![0; 1 << 20].into()).await).is_ok()
+    });
     server
 });
 
@@ -127,6 +132,17 @@ impl S3Server {
             access.with_config(name.to_lowercase().parse().unwrap(), value)
         };
         self.variables().into_iter().fold(AmazonS3Builder::new(), set)
+    }
+
+    /// Works on the objects under `prefix`, on a thread of its own, since the caller's may be in a runtime.
+    pub fn with_store<T: Send>(&self, prefix: &str, work: impl AsyncFnOnce(&dyn ObjectStore) -> T + Send) -> T {
+        #[allow(deprecated, reason = "it is the server's provider")]
+        let _ = async_nats::rustls::crypto::ring::default_provider().install_default();
+        let store = self.access().with_bucket_name(S3_BUCKET).with_allow_http(true).build().unwrap();
+        let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        thread::scope(|scope| {
+            scope.spawn(|| runtime().block_on(work(&PrefixStore::new(store, prefix)))).join().unwrap()
+        })
     }
 
     pub fn new_prefix(&self) -> String {

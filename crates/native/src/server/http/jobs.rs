@@ -121,6 +121,7 @@ pub async fn start(
 pub struct Patience {
     /// Milliseconds to wait for the job's end. The server waits 25 seconds at most.
     #[serde(default)]
+    #[param(value_type = u64, maximum = 4294967295u32)]
     wait: u32,
 }
 

@@ -47,6 +47,7 @@ pub struct Place {
     upload: Option<Id>,
     /// Where the piece starts.
     #[serde(default)]
+    #[param(value_type = u64, maximum = 4294967295u32)]
     offset: u32,
 }
 
@@ -54,7 +55,7 @@ pub struct Place {
 #[utoipa::path(
     put, path = "/v1/keys/{keyId}/parts/{part}", operation_id = "putKeyPart", security(("token" = ["keys"])),
     params(KeyPath, ("part" = String, Path, pattern = "^(compute|lwr|packing|circuit)$"), Place),
-    request_body(content = Bytes, content_type = "application/octet-stream"),
+    request_body(content = Option<Bytes>, content_type = "application/octet-stream"),
     responses(
         (status = ACCEPTED, description = "The piece is kept"),
         (status = NO_CONTENT, description = "The part is there"),

@@ -76,6 +76,12 @@ async fn check_watch(storage: &Storage) {
     assert_eq!(entry.as_ref().unwrap().revision, storage.records.get("w/c/d").await.unwrap().unwrap().revision);
     assert_eq!(plain((name, entry)), ("w/c/d".into(), Some(6)));
     assert_eq!(changes.next().await.map(plain), Some(("w/a".into(), None)));
+
+    // More than NATS sends before it waits to hear from the reader.
+    for name in (0..80).map(|number| format!("large/{number}")) {
+        assert!(storage.records.swap(&name, None, Some(vec![b'1'; 500_000])).await.unwrap());
+    }
+    assert_eq!(storage.records.watch("large").await.unwrap().0.len(), 80);
 }
 
 async fn check_objects(storage: &Storage) {

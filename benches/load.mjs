@@ -1,0 +1,187 @@
+// A bounded load test of `fheather serve`, on loopback and through the package. It reads Linux's /proc.
+import { execFileSync } from "node:child_process";
+import { randomBytes, randomInt } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+import { Client, program } from "fheather";
+
+import { startServer } from "../examples/start-server.mjs";
+import { binary, nativeRound } from "./ours.mjs";
+import { bestOf } from "./speeds.mjs";
+
+/** No phase may take longer. */
+const LIMIT_MS = 30 * 60_000;
+/** How many jobs each client of the crowd has in flight. */
+const IN_FLIGHT = 4;
+/** The unit of the times in /proc. */
+const TICKS_PER_SECOND = 100;
+
+const small = program({ a: "u16", b: "u16" }, ({ a, b }) => ({ sum: a.add(b) }));
+/** The program of `fheather bench u64-add`. */
+const benched = program({ a: "u64", b: "u64" }, ({ a, b }) => ({ sum: a.add(b) }));
+const long = program({ a: "u64[32]" }, ({ a }) => ({ squares: a.map((x) => x.mul(x)) }));
+
+/** @type {<T>(length: number, make: (index: number) => T) => T[]} */
+const times = (length, make) => Array.from({ length }, (_, index) => make(index));
+
+/**
+ * Runs `phase` on a new server, of which each client that connects is a tenant with its own key.
+ * @template T
+ * @param {string[]} args
+ * @param {(site: object) => Promise<T>} phase
+ */
+async function withServer(args, phase) {
+  const folder = mkdtempSync(join(tmpdir(), "fheather-load-"));
+  const keyFlag = ["--jwt-key", join(folder, "jwt.key")];
+  writeFileSync(keyFlag[1], randomBytes(32).toString("hex"));
+  const mint = (scope) => {
+    const claims = ["--subject", randomBytes(8).toString("hex"), "--scope", scope, "--lifetime", "3600"];
+    return execFileSync(binary, ["token", ...keyFlag, ...claims], { encoding: "utf8" }).trim();
+  };
+  const server = await startServer({ binary, args: [...keyFlag, ...args] });
+  const proc = (name) => readFileSync(`/proc/${server.pid()}/${name}`, "utf8");
+  const signal = AbortSignal.timeout(LIMIT_MS);
+  setMaxListeners(0, signal);
+  try {
+    return await phase({
+      signal,
+      restart: server.restart,
+      connect: async () => (await Client.create()).connect(server.url, { token: mint("keys,run"), retryMs: LIMIT_MS }),
+      peakBytes: () => 1024 * Number(/VmHWM:\s*(\d+)/.exec(proc("status"))[1]),
+      /** The server's processor time so far, less that of preparing keys. */
+      async workSeconds() {
+        const headers = { authorization: `Bearer ${mint("metrics")}` };
+        const metrics = await (await fetch(`${server.url}/metrics`, { headers })).text();
+        const preparing = Number(/^fheather_key_preparation_cpu_seconds_total (\S+)/m.exec(metrics)[1]);
+        const [user, system] = proc("stat").split(") ")[1].split(" ").slice(11, 13).map(Number);
+        return (user + system) / TICKS_PER_SECOND - preparing;
+      },
+    });
+  } finally {
+    await server.stop();
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/** Runs a small job on random numbers, and says whether its answer is right. */
+async function runSmall(connection, signal) {
+  const [a, b] = times(2, () => randomInt(1 << 16));
+  return (await connection.run(small, { a, b }, { signal })).sum === (a + b) % (1 << 16);
+}
+
+/** @param {boolean} isRight */
+function check(isRight) {
+  if (!isRight) throw new Error("the server's answer differs from the plain one");
+}
+
+/** Many clients at once, while the server is killed at even steps of the work. */
+export function crowd({ clients = 50, jobsEach = 20, kills = 4 } = {}) {
+  return withServer([], async ({ signal, restart, connect, peakBytes }) => {
+    const total = clients * jobsEach;
+    const count = { right: 0, wrong: 0, lost: 0, killed: 0 };
+    let [peak, restarts] = [0, Promise.resolve()];
+    const runOne = async (connection) => {
+      try {
+        count[(await runSmall(connection, signal)) ? "right" : "wrong"]++;
+      } catch (error) {
+        if (count.lost++ === 0) console.error("a job was lost:", error);
+      }
+      if (count.killed < kills && count.right + count.wrong >= (total * (count.killed + 1)) / (kills + 1)) {
+        count.killed++;
+        restarts = restarts.then(() => {
+          peak = Math.max(peak, peakBytes());
+          return restart();
+        });
+      }
+    };
+    const start = performance.now();
+    const runClient = async (connection) => {
+      let left = jobsEach;
+      const runLane = async () => {
+        while (left-- > 0) await runOne(connection);
+      };
+      await Promise.all(times(IN_FLIGHT, runLane));
+    };
+    await Promise.all((await Promise.all(times(clients, connect))).map(runClient));
+    await restarts;
+    peak = Math.max(peak, peakBytes());
+    const seconds = ((performance.now() - start) / 1e3).toFixed(0);
+    return {
+      figure: `${clients} clients with their own keys and ${total} jobs, with ${count.killed} kills of the server`,
+      reach: "none lost, none wrong, within 2 GB",
+      measured: `${count.lost} lost, ${count.wrong} wrong, ${(peak / 1e9).toFixed(2)} GB at most, in ${seconds} s`,
+      met: count.right === total && peak <= 2e9,
+    };
+  });
+}
+
+/** Jobs go one at a time, so that no batch is fuller than in `fheather bench`. */
+export function overhead({ rounds = 6, jobs = 10 } = {}) {
+  return withServer(["--threads", "1"], async ({ signal, connect, workSeconds }) => {
+    const connection = await connect();
+    const runOne = async () => {
+      const [a, b] = times(2, () => randomBytes(8).readBigUInt64LE());
+      const { sum } = await connection.run(benched, { a, b }, { mode: "seeded", signal });
+      check(sum === BigInt.asUintN(64, a + b));
+    };
+    await runOne();
+    const [bare, served] = await bestOf(
+      rounds,
+      async () => (await nativeRound("u64-add")).figures.processor,
+      async () => {
+        const before = await workSeconds();
+        for (let job = 0; job < jobs; job++) await runOne();
+        return (1e3 * ((await workSeconds()) - before)) / jobs;
+      },
+    );
+    return {
+      figure: "what serving adds to the processor time of one u64 addition, key preparation apart",
+      reach: "10%",
+      measured: `${(100 * (served / bare - 1)).toFixed(1)}% (${served.toFixed(0)} ms against ${bare.toFixed(0)} ms)`,
+      met: served <= 1.1 * bare,
+    };
+  });
+}
+
+/** One client's small jobs, first alone and then beside another's long job. */
+export function fairness({ jobs = 11 } = {}) {
+  return withServer([], async ({ signal, connect }) => {
+    const [hurried, patient] = await Promise.all(times(2, connect));
+    const sortedTimes = async () => {
+      const all = [];
+      while (all.length < jobs) {
+        const start = performance.now();
+        check(await runSmall(hurried, signal));
+        all.push(performance.now() - start);
+      }
+      return all.sort((a, b) => a - b);
+    };
+    check(await runSmall(hurried, signal));
+    const idle = (await sortedTimes())[jobs >> 1];
+
+    const cancel = new AbortController();
+    let ending;
+    await new Promise((resolve, reject) => {
+      const onProgress = ({ stage, done }) => stage === "evaluate" && done > 0 && resolve();
+      const options = { mode: "seeded", onProgress, signal: AbortSignal.any([signal, cancel.signal]) };
+      ending = patient.run(long, { a: times(32, BigInt) }, options).catch((error) => (reject(error), error));
+    });
+    const busy = await sortedTimes();
+    cancel.abort();
+    if ((await ending).code !== "aborted") throw new Error("the long job ended before the small ones; lengthen it");
+    const [median, slowest] = [busy[jobs >> 1] / idle, busy[jobs - 1] / idle];
+    return {
+      figure: "a small job's time on the wall while a long one runs, on all threads",
+      reach: "5 times its idle time",
+      measured: `${median.toFixed(1)} times ${idle.toFixed(0)} ms; the slowest of ${jobs}, ${slowest.toFixed(1)} times`,
+      met: slowest <= 5,
+    };
+  });
+}
+
+export async function loadRows() {
+  return [await crowd(), await overhead(), await fairness()];
+}
