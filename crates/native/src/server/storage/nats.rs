@@ -88,7 +88,7 @@ fn parse(urls: &str) -> Option<(Vec<ServerAddr>, ConnectOptions)> {
 }
 
 /// The bucket's stream. One that exists stays as its operator set it.
-async fn open_bucket(context: &Context) -> Result<Stream> {
+async fn open_bucket(client: &Client, context: &Context) -> Result<Stream> {
     let refusal = |cause: &dyn Display| {
         let remedy = "start nats-server with --jetstream, and let this account use it";
         Error::new(Code::Busy, format!("cannot open the NATS bucket {BUCKET}: {cause}; {remedy}"))
@@ -118,6 +118,12 @@ async fn open_bucket(context: &Context) -> Result<Stream> {
         let message = format!("the NATS bucket {BUCKET} would lose records; make it with file storage and no TTL");
         return Err(Error::new(Code::InvalidValue, message));
     }
+    // With replicas, 2.9 accepts several writes that expect one revision, and early 2.10 lets replicas drift apart.
+    if config.num_replicas > 1 && !client.is_server_compatible(2, 10, 22) {
+        let message =
+            format!("the NATS bucket {BUCKET} has replicas, which needs nats-server 2.10.22 or later; upgrade it");
+        return Err(Error::new(Code::UnsupportedVersion, message));
+    }
     Ok(stream)
 }
 
@@ -139,7 +145,7 @@ impl Nats {
             Error::new(Code::Busy, format!("cannot connect to NATS at {place}: {error}; check --nats and that it runs"))
         })?;
         let context = jetstream::new(client.clone());
-        let nats = Arc::new(Self { stream: open_bucket(&context).await?, client, context, breaks });
+        let nats = Arc::new(Self { stream: open_bucket(&client, &context).await?, client, context, breaks });
         tokio::spawn(purge_regularly(Arc::downgrade(&nats)));
         Ok(nats)
     }
