@@ -105,7 +105,8 @@ fn handles_are_inputs_and_a_key_is_deleted_with_all_that_hangs_on_it(sandbox: Sa
     server.wait_for_log("evaluating");
     server.put(&format!("circuit?upload={:032}&offset=0", 1), vec![0; 1 << 20]);
     assert_eq!(server.send("DELETE", &format!("/v1/keys/{}", KEYS.id), &[], ()).status, 204);
-    server.wait_for_log("evaluation stopped");
+    // It is stopped, or ends for want of its key.
+    server.wait_for_log("evaluation ");
     assert_eq!((server.parts(), server.get(&values()).json()), (json!([]), json!({ "values": [] })));
     assert_eq!([&job, &long].map(|path| server.get(path).status), [404; 2]);
     assert!(["parts", "pieces", "values", "jobs"].iter().all(|folder| sandbox.objects(folder).is_empty()));
