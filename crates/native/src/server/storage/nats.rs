@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use async_nats::connection::State;
 use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, push};
-use async_nats::jetstream::context::{GetStreamErrorKind, PublishErrorKind};
+use async_nats::jetstream::context::{GetStreamErrorKind, PublishError, PublishErrorKind};
 use async_nats::jetstream::stream::{Config, DiscardPolicy, LastRawMessageErrorKind, StorageType, Stream};
-use async_nats::jetstream::{self, Context};
+use async_nats::jetstream::{self, Context, ErrorCode};
 use async_nats::{Client, ConnectOptions, Event, HeaderMap, ServerAddr, header};
 use async_trait::async_trait;
 use fheather_core::{Code, Error, Result};
@@ -66,6 +66,13 @@ fn subject_of(name: &str) -> String {
 
 fn name_of(subject: &str) -> String {
     subject.split('.').skip(2).collect::<Vec<_>>().join("/")
+}
+
+/// Whether another write came first. From 2.11, a cluster has a code of its own for one that is still under way.
+fn is_conflict(error: &PublishError) -> bool {
+    let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<jetstream::Error>());
+    error.kind() == PublishErrorKind::WrongLastSequence
+        || cause.is_some_and(|cause| cause.error_code() == ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT)
 }
 
 /// The servers of a list of URLs, less their credentials, and the options that carry those.
@@ -179,7 +186,7 @@ impl Nats {
         let sent = self.context.publish_with_headers(subject_of(name), headers, value.unwrap_or_default().into());
         match sent.await.map_err(unavailable)?.await {
             Ok(_) => Ok(true),
-            Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(false),
+            Err(error) if is_conflict(&error) => Ok(false),
             Err(error) => Err(unavailable(error)),
         }
     }
