@@ -128,7 +128,9 @@ impl Attempt {
             Err(fault) if matches!(fault.code, Code::Internal | Code::Busy) => {
                 tracing::error!(job = %self.name, cause = fault.detail, "an attempt failed");
                 METRICS.count_attempt("lost");
-                sleep(Duration::from_millis(500 << self.job.lost_attempts)).await;
+                if self.job.lost_attempts + 1 < MAX_LOST_ATTEMPTS {
+                    sleep(Duration::from_millis(500 << self.job.lost_attempts)).await;
+                }
                 persist(|| self.update(|job| after_loss(job, State::Queued))).await;
                 return;
             }
