@@ -2,7 +2,7 @@
 //! objects now and then, and in between adds what it writes.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use fheather_core::{Code, Error, Result};
@@ -18,7 +18,32 @@ const FRESH: Duration = Duration::from_secs(300);
 
 pub struct Quota {
     limit: u64,
-    counts: Mutex<HashMap<Tenant, (u64, Instant)>>,
+    counts: Mutex<HashMap<Tenant, Arc<Mutex<Count>>>>,
+}
+
+/// `charged` and `written` only grow. They differ by the writes that are under way.
+#[derive(Default)]
+struct Count {
+    charged: u64,
+    written: u64,
+    /// The last listing: its bytes, `written` when it began, and when it ended.
+    listing: Option<(u64, u64, Instant)>,
+}
+
+impl Count {
+    fn used(&self) -> Option<u64> {
+        let (listed, written, _) = self.listing.filter(|(.., at)| at.elapsed() < FRESH)?;
+        Some(listed + self.charged - written)
+    }
+}
+
+/// To be held until the write is over, since a listing may not show it before.
+pub struct Charge(Arc<Mutex<Count>>, u64);
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        lock(&self.0).written += self.1;
+    }
 }
 
 impl Quota {
@@ -27,23 +52,26 @@ impl Quota {
     }
 
     /// Counts `bytes` more, or refuses them.
-    pub async fn charge(&self, storage: &Storage, tenant: Tenant, bytes: usize) -> Result<()> {
-        let add = |(used, _): &mut (u64, Instant)| {
-            let after = *used + BLOCK_BYTES.max(bytes as u64);
-            (after <= self.limit).then(|| *used = after)
+    pub async fn charge(&self, storage: &Storage, tenant: Tenant, bytes: usize) -> Result<Charge> {
+        let (bytes, shared) = (BLOCK_BYTES.max(bytes as u64), lock(&self.counts).entry(tenant).or_default().clone());
+        let add = |count: &mut Count| {
+            count.used().filter(|used| used + bytes <= self.limit)?;
+            count.charged += bytes;
+            Some(Charge(shared.clone(), bytes))
         };
-        if lock(&self.counts).get_mut(&tenant).filter(|(_, at)| at.elapsed() < FRESH).and_then(add).is_some() {
-            return Ok(());
+        if let Some(charge) = add(&mut lock(&shared)) {
+            return Ok(charge);
         }
         // Deletions are not counted, so nothing is refused without a new listing.
-        let mut used = 0;
+        let (written, mut listed) = (lock(&shared).written, 0);
         for folder in ["parts", "pieces", "values"] {
             let objects = storage.objects.list(&format!("{folder}/{tenant}")).await?;
-            used += objects.iter().map(|object| object.bytes.max(BLOCK_BYTES)).sum::<u64>();
+            listed += objects.iter().map(|object| object.bytes.max(BLOCK_BYTES)).sum::<u64>();
         }
-        let mut counts = lock(&self.counts);
-        counts.retain(|_, (_, at)| at.elapsed() < FRESH);
-        add(counts.entry(tenant).insert_entry((used, Instant::now())).into_mut()).ok_or_else(|| {
+        lock(&self.counts).retain(|_, count| Arc::strong_count(count) > 1 || lock(count).used().is_some());
+        let mut count = lock(&shared);
+        count.listing = Some((listed, written, Instant::now()));
+        add(&mut count).ok_or_else(|| {
             let message = format!("this would pass the limit of {} stored bytes; delete values or keys", self.limit);
             Error::new(Code::TooLarge, message)
         })

@@ -78,7 +78,8 @@ pub struct NewValue {
 }
 
 impl NewValue {
-    pub async fn check(key: KeyName, name: String, bytes: Vec<u8>) -> Result<Self> {
+    /// The `job` that kept it is part of its id: two jobs may give the same bytes, and each is deleted by itself.
+    pub async fn check(key: KeyName, name: String, job: Option<Id>, bytes: Vec<u8>) -> Result<Self> {
         blocking(move || {
             let summary = fheather_core::inspect(&bytes)?;
             if !matches!(summary.kind, Kind::Upload | Kind::Result) {
@@ -90,8 +91,13 @@ impl NewValue {
                 return Err(Error::new(Code::WrongKey, format!("{message}; store it under its own id")));
             }
             let fields = summary.fields.iter().map(|field| (field.name().into(), field.ty().to_string())).collect();
+            let job = job.map(String::from).unwrap_or_default();
             let record = StoredValue { object: Id::random(), bytes: bytes.len(), fields };
-            Ok(Self { id: ValueId { name, hash: Id::of("fheather 1 value", &[&bytes]) }, record, bytes })
+            Ok(Self {
+                id: ValueId { name, hash: Id::of("fheather 1 value", &[job.as_bytes(), &bytes]) },
+                record,
+                bytes,
+            })
         })
         .await
     }

@@ -92,6 +92,11 @@ fn handles_are_inputs_and_a_key_is_deleted_with_all_that_hangs_on_it(sandbox: Sa
     assert_eq!(server.collect(&job).body, b"");
     let [kept, again] = [0; 2].map(|_| server.send("POST", &format!("{job}/kept"), &[], ()).json());
     assert_eq!(kept, again);
+    // Another job gives the same bytes, and deleting those leaves these.
+    let (twin, _) = server.order(&order);
+    server.collect(&twin);
+    let twin = server.send("POST", &format!("{twin}/kept"), &[], ()).json();
+    server.send("DELETE", &value_path(&twin["fields"]["approved"]), &[], ());
     let bytes = server.get(&value_path(&kept["fields"]["approved"])).body;
     assert_eq!(sandbox.decrypt(&bytes), json!({ "approved": 52_000 * 3 < 9_000 }));
 
@@ -100,7 +105,7 @@ fn handles_are_inputs_and_a_key_is_deleted_with_all_that_hangs_on_it(sandbox: Sa
     assert_eq!(refusal.is_problem(400, "invalid-value", &["u32", "bool"])["field"], "income");
     server.post(&[order[0], ("handles", b"[")]).is_problem(400, "invalid-value", &["handles"]);
 
-    server.wait_for_log("evaluation ended");
+    (0..2).for_each(|_| server.wait_for_log("evaluation ended"));
     let (long, _) = server.order(&[("program", long_program(50).as_bytes()), ("input", &upload)]);
     server.wait_for_log("evaluating");
     server.put(&format!("circuit?upload={:032}&offset=0", 1), vec![0; 1 << 20]);
@@ -111,6 +116,30 @@ fn handles_are_inputs_and_a_key_is_deleted_with_all_that_hangs_on_it(sandbox: Sa
     assert_eq!([&job, &long].map(|path| server.get(path).status), [404; 2]);
     assert!(["parts", "pieces", "values", "jobs"].iter().all(|folder| sandbox.objects(folder).is_empty()));
     server.post(&order).is_problem(404, "not-found", &["deleted"]);
+}
+
+#[test]
+fn a_page_ends_early_at_values_with_many_fields() {
+    let sandbox = Sandbox::new();
+    let flag =
+        |at| fheather_core::Value::parse(Field::new(&format!("f{at}"), "bool".parse().unwrap()).unwrap(), &["true"]);
+    let flags: Vec<_> = (0..600).map(|at| flag(at).unwrap()).collect();
+    let upload = SecretKey::from_bytes(&KEYS.secret).unwrap().encrypt(&flags, Mode::Lwr).unwrap();
+    let server = Server::start(&sandbox);
+    let stored = ["a", "b", "c"].map(|name| store(&server, name, &upload));
+    let first = server.get(&values()).json();
+    let second = server.get(&format!("{}?after={}", values(), first["next"].as_str().unwrap())).json();
+    assert_eq!((&first["values"], second), (&json!(stored[..2]), json!({ "values": stored[2..] })));
+}
+
+#[test]
+fn stores_that_come_together_keep_to_the_limit() {
+    let sandbox = Sandbox::new();
+    let (server, upload) = (&Server::with(&sandbox, "--max-storage 1"), &bytes_upload(240_000));
+    let post = |name| server.send("POST", &format!("{}?name={name}", values()), &[], upload).status;
+    std::thread::scope(|scope| (0..30).for_each(|name| drop(scope.spawn(move || post(name)))));
+    (30..35).for_each(|name| assert!([200, 413].contains(&post(name))));
+    assert_eq!(sandbox.objects("values").len(), 4);
 }
 
 #[test]

@@ -48,7 +48,7 @@ impl Api {
     /// Queues the job that a form orders. Gives the job that then has the name, which may be an earlier one.
     pub(super) async fn admit(&self, caller: &Caller, name: JobName, mut form: Form) -> Result<Job, Problem> {
         let (request, storage) = (form.digest(), &self.status.storage);
-        let (program, _copy) = self.program(&mut form)?;
+        let (program, _copy) = self.program(name.tenant, &mut form)?;
         let mut files: Vec<_> = std::iter::from_fn(|| form.take("input")).collect();
         let mut terms = Terms { inputs: files.len(), handles: BTreeMap::new(), keep: form.json("keep")? };
         let handles: BTreeMap<String, Vec<Handle>> = form.json("handles")?;
@@ -69,7 +69,7 @@ impl Api {
             terms.handles.insert(input, handles.into_iter().map(place).collect::<Result<_, Problem>>()?);
         }
         let room = self.max_body().saturating_sub(files.iter().map(Vec::len).sum());
-        let (stored, _memory) = self.load(distinct.wanted, room).await?;
+        let (stored, _memory) = self.load(name.tenant, distinct.wanted, room).await?;
         files.extend(stored);
 
         let order = Order { terms, program, files };
@@ -77,7 +77,7 @@ impl Api {
         let lower = move |rotations| {
             order.lower(NonZeroUsize::MIN, rotations).map(|evaluation| (evaluation.key_id(), evaluation.cost().clone()))
         };
-        let (key_id, cost) = self.pricing.price(program_bytes, lower).await?;
+        let (key_id, cost) = self.pricing.price(name.tenant, program_bytes, lower).await?;
         let missing = storage.key(KeyName { tenant: name.tenant, id: key_id }).await?.lacking(&cost.parts);
         if !missing.is_empty() {
             return Err(Failure::missing_parts(key_id, missing).into());

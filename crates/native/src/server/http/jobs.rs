@@ -21,6 +21,7 @@ use crate::server::Phase;
 use crate::server::jobs::{self, Job, State as Stage};
 use crate::server::names::{Id, JobName};
 use crate::server::tokens::Scope;
+use crate::server::values::NewValue;
 
 /// The longest that a request is kept waiting, which is within what proxies allow.
 const MAX_WAIT: Duration = Duration::from_secs(25);
@@ -102,7 +103,7 @@ pub async fn start(
     if earlier.is_none() {
         api.check_room(name.tenant, 0)?;
     }
-    let (body, _memory) = api.read_body(body).await?;
+    let (body, _memory) = api.read_body(name.tenant, body).await?;
     let form = Form::read(&headers, body, &["program", "name", "input", "handles", "keep"]).await?;
     let request = form.digest();
     let job = match earlier {
@@ -160,7 +161,7 @@ pub async fn result(State(api): State<Arc<Api>>, caller: Caller, Path(id): Path<
     let claim = claim_of(find(&api, name).await?)?;
     let result = api.status.storage.objects.get(&jobs::result_object(name, claim)).await?;
     let result = result.ok_or_else(|| Problem::new(Code::NotFound, "the job's result is gone; start another"))?;
-    Ok(api.intake.claim(result.len())?.hold(result))
+    Ok(api.intake.claim(name.tenant, result.len())?.hold(result))
 }
 
 /// Stores the kept outputs of a job that is done. Until then they expire with the job.
@@ -175,7 +176,7 @@ pub async fn keep(State(api): State<Arc<Api>>, caller: Caller, Path(id): Path<Id
     let kept = api.status.storage.objects.get(&jobs::kept_object(name, claim)).await?;
     let absent = || Problem::new(Code::NotFound, "the job kept no output; name some in \"keep\"");
     let (key, bytes) = key.zip(kept).ok_or_else(absent)?;
-    api.store(key, String::new(), bytes).await
+    api.store(key, NewValue::check(key, String::new(), Some(id), bytes).await?).await
 }
 
 /// Stops a job if it has not ended, and removes it with its result.

@@ -73,10 +73,11 @@ pub async fn upload(
         let message = format!("the body passes the {} bytes of the {part} part; send that part alone", part.byte_len());
         Problem::new(Code::TooLarge, message)
     };
-    let (bytes, _memory) = api.intake.read(body, part.byte_len().saturating_sub(offset), too_large).await?;
-    if api.status.storage.key(key).await?.stamp(part).is_none() {
-        api.quota.charge(&api.status.storage, key.tenant, bytes.len()).await?;
-    }
+    let (bytes, _memory) = api.intake.read(key.tenant, body, part.byte_len().saturating_sub(offset), too_large).await?;
+    let _writing = match api.status.storage.key(key).await?.stamp(part) {
+        None => Some(api.quota.charge(&api.status.storage, key.tenant, bytes.len()).await?),
+        Some(_) => None,
+    };
     let Some(upload) = upload else {
         if offset > 0 {
             return Err(Problem::new(Code::InvalidValue, "a piece has no upload; give all of a part's pieces one id"));
@@ -84,7 +85,8 @@ pub async fn upload(
         api.status.storage.store_part(key, part, bytes).await?;
         return Ok(StatusCode::NO_CONTENT);
     };
-    let _earlier_pieces = api.intake.claim(if offset + bytes.len() == part.byte_len() { offset } else { 0 })?;
+    let _earlier_pieces =
+        api.intake.claim(key.tenant, if offset + bytes.len() == part.byte_len() { offset } else { 0 })?;
     match api.status.storage.receive(key, part, Piece { upload, offset, bytes }).await? {
         Received::Piece => Ok(StatusCode::ACCEPTED),
         Received::WholePart => Ok(StatusCode::NO_CONTENT),

@@ -36,6 +36,7 @@ use self::intake::{Claim, Intake, Lingering};
 use self::problem::Problem;
 use self::programs::Pricing;
 use super::metrics::METRICS;
+use super::names::Tenant;
 use super::options::{self, Limits};
 use super::quota::Quota;
 use super::registry::Registry;
@@ -62,8 +63,8 @@ impl Api {
         Problem::new(Code::TooLarge, message)
     }
 
-    async fn read_body(&self, body: Body) -> Result<(Vec<u8>, Claim), Problem> {
-        self.intake.read(body, self.max_body(), || self.too_large()).await
+    async fn read_body(&self, tenant: Tenant, body: Body) -> Result<(Vec<u8>, Claim), Problem> {
+        self.intake.read(tenant, body, self.max_body(), || self.too_large()).await
     }
 }
 

@@ -1,6 +1,7 @@
 //! `/v1/programs` and `/v1/costs`, and finding out what a program costs without letting that cost much.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use axum::Json;
 use axum::body::Body;
@@ -18,8 +19,9 @@ use super::intake::Claim;
 use super::problem::{Path, Problem};
 use crate::files::blame;
 use crate::json;
+use crate::server::names::Tenant;
 use crate::server::tokens::Scope;
-use crate::server::{blocking, keys};
+use crate::server::{blocking, keys, lock};
 
 /// Lowering this much takes some hundredths of a second.
 const QUICK_ROTATIONS: usize = 20_000;
@@ -28,25 +30,48 @@ const QUICK_BYTES: usize = 1 << 20;
 /// Lowering the largest program takes seconds and hundreds of megabytes. So each is first tried on a small budget, and
 /// those that pass it wait in a line of their own, one at a time.
 pub struct Pricing {
-    quick: Arc<Semaphore>,
-    slow: Arc<Semaphore>,
+    quick: Line,
+    slow: Line,
     max_rotations: usize,
+}
+
+/// A line in which a tenant stands once at a time, so that tenants go round.
+struct Line {
+    places: Arc<Semaphore>,
+    tenants: Mutex<HashMap<Tenant, Arc<Semaphore>>>,
+}
+
+impl Line {
+    fn new(places: usize) -> Self {
+        Self { places: Arc::new(Semaphore::new(places)), tenants: Mutex::default() }
+    }
+
+    /// Waits for a place, which is given up when the answer is dropped.
+    async fn enter(&self, tenant: Tenant) -> impl Send + use<> {
+        let own = {
+            let mut tenants = lock(&self.tenants);
+            tenants.retain(|_, own| Arc::strong_count(own) > 1);
+            tenants.entry(tenant).or_insert_with(|| Arc::new(Semaphore::new(1))).clone()
+        };
+        (own.acquire_owned().await, self.places.clone().acquire_owned().await)
+    }
 }
 
 impl Pricing {
     pub fn new(max_rotations: usize) -> Self {
-        Self { quick: Arc::new(Semaphore::new(2)), slow: Arc::new(Semaphore::new(1)), max_rotations }
+        Self { quick: Line::new(2), slow: Line::new(1), max_rotations }
     }
 
     /// Runs `lower`, which is given the rotations that it may reach, for a program file of `bytes`.
     pub async fn price<T: Send + 'static>(
         &self,
+        tenant: Tenant,
         bytes: usize,
         lower: impl Fn(usize) -> fheather_core::Result<T> + Send + Sync + 'static,
     ) -> Result<T, Problem> {
         let lower = Arc::new(lower);
-        let attempt = async |line: &Arc<Semaphore>, rotations| {
-            let (place, lower) = (line.clone().acquire_owned().await, lower.clone());
+        let attempt = async |line: &Line, rotations| {
+            let (place, lower) = (line.enter(tenant).await, lower.clone());
             blocking(move || (lower(rotations), place).0).await
         };
         let is_too_large =
@@ -66,16 +91,16 @@ impl Pricing {
 
 impl Api {
     /// The file of the program that a form holds or names, and the claim on the memory of a copy.
-    pub(super) fn program(&self, form: &mut Form) -> Result<(Vec<u8>, Claim), Problem> {
+    pub(super) fn program(&self, tenant: Tenant, form: &mut Form) -> Result<(Vec<u8>, Claim), Problem> {
         match (form.take("program"), form.text("name")) {
             (Some(_), None) if self.only_registered => {
                 let message = "this server runs only its registered programs; get one with server.program(name)";
                 Err(Problem::new(Code::Unauthorized, message))
             }
-            (Some(file), None) => Ok((file, self.intake.claim(0)?)),
+            (Some(file), None) => Ok((file, self.intake.claim(tenant, 0)?)),
             (None, Some(name)) => {
                 let file = &self.registry.get(&name)?.file;
-                self.intake.claim(file.len()).map(|memory| (file.clone(), memory))
+                self.intake.claim(tenant, file.len()).map(|memory| (file.clone(), memory))
             }
             (Some(_), Some(_)) => Err(misshapen("both a program and a name")),
             (None, None) => Err(misshapen("no program and no name")),
@@ -145,13 +170,13 @@ pub async fn cost(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<Cost>, Problem> {
-    caller.tenant(&[Scope::Run])?;
-    let (body, _memory) = api.read_body(body).await?;
+    let tenant = caller.tenant(&[Scope::Run])?;
+    let (body, _memory) = api.read_body(tenant, body).await?;
     let mut form = Form::read(&headers, body, &["program", "name", "mode"]).await?;
     let mode: Mode = form.text("mode").map(|mode| mode.parse()).transpose()?.unwrap_or_default();
-    let (file, _copy) = api.program(&mut form)?;
+    let (file, _copy) = api.program(tenant, &mut form)?;
     let bytes = file.len();
     let lower = move |rotations| json::program(&file).map_err(blame("the program"))?.cost_within(mode, rotations);
-    let cost = api.pricing.price(bytes, lower).await?;
+    let cost = api.pricing.price(tenant, bytes, lower).await?;
     Ok(Json(Cost { rotations: cost.rotations, parts: keys::list(&cost.parts) }))
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::{self, Body};
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
 use fheather_core::Code;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -18,11 +19,14 @@ use super::intake::Claim;
 use super::openapi::{Bytes, KeyPath};
 use super::problem::{Path, Problem, Query};
 use crate::json::Object;
-use crate::server::names::KeyName;
+use crate::server::names::{KeyName, Tenant};
 use crate::server::tokens::Scope;
 use crate::server::values::{self, CONCURRENCY, NewValue, StoredValue, ValueId};
 
+/// A page ends at so many values or handles, and then has at most so many bytes.
 const PAGE_VALUES: usize = 200;
+const PAGE_HANDLES: usize = 1024;
+const PAGE_BYTES: usize = 2 << 20;
 
 /// Names one field of a stored value.
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -52,19 +56,13 @@ impl Stored {
 }
 
 impl Api {
-    pub(super) async fn store(
-        self: Arc<Self>,
-        key: KeyName,
-        name: String,
-        bytes: Vec<u8>,
-    ) -> Result<Json<Stored>, Problem> {
-        let new = NewValue::check(key, name, bytes).await?;
+    pub(super) async fn store(self: Arc<Self>, key: KeyName, new: NewValue) -> Result<Json<Stored>, Problem> {
         let stored = Stored::new(key, &new.id, new.record.clone());
         let earlier = self.status.storage.value(key, &new.id).await?;
         if earlier.is_none_or(|earlier| earlier.fields != new.record.fields) {
-            self.quota.charge(&self.status.storage, key.tenant, new.record.bytes).await?;
+            let charge = self.quota.charge(&self.status.storage, key.tenant, new.record.bytes).await?;
             // A task of its own: a client that left between the two writes would leave an object with no record.
-            let writing = tokio::spawn(async move { self.status.storage.store_value(key, new).await });
+            let writing = tokio::spawn(async move { (self.status.storage.store_value(key, new).await, charge).0 });
             writing.await.map_err(|panic| Problem::new(Code::Internal, panic.to_string()))??;
         }
         Ok(Json(stored))
@@ -73,6 +71,7 @@ impl Api {
     /// The files of stored values that still have the given fields, and the claim on their memory.
     pub(super) async fn load(
         &self,
+        tenant: Tenant,
         wanted: Vec<(KeyName, ValueId, Vec<String>)>,
         limit: usize,
     ) -> Result<(Vec<Vec<u8>>, Claim), Problem> {
@@ -87,7 +86,7 @@ impl Api {
         if bytes > limit {
             return Err(self.too_large());
         }
-        let memory = self.intake.claim(bytes)?;
+        let memory = self.intake.claim(tenant, bytes)?;
         let files = stream::iter(records)
             .map(|(key, id, value)| async move { storage.value_bytes(key, &id, &value).await?.ok_or_else(gone) });
         Ok((files.buffered(CONCURRENCY).try_collect().await?, memory))
@@ -117,8 +116,8 @@ pub async fn store(
 ) -> Result<Json<Stored>, Problem> {
     let key = caller.key(&[Scope::Store], &key_id)?;
     values::check_name(&name)?;
-    let (bytes, _memory) = api.read_body(body).await?;
-    api.store(key, name, bytes).await
+    let (bytes, _memory) = api.read_body(key.tenant, body).await?;
+    api.store(key, NewValue::check(key, name, None, bytes).await?).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -151,15 +150,22 @@ pub async fn list(
     caller: Caller,
     Path(key_id): Path<String>,
     Query(Listing { prefix, after }): Query<Listing>,
-) -> Result<Json<Page>, Problem> {
+) -> Result<impl IntoResponse, Problem> {
     let (key, storage) = (caller.key(&[Scope::Read], &key_id)?, &api.status.storage);
     let ids = storage.value_ids(key, &prefix, after.as_ref(), PAGE_VALUES).await?;
-    let next = ids.get(PAGE_VALUES - 1).cloned();
-    let values = stream::iter(ids).map(|id| async move {
-        Ok::<_, Problem>(storage.value(key, &id).await?.map(|value| Stored::new(key, &id, value)))
-    });
-    let values: Vec<_> = values.buffered(CONCURRENCY).try_collect().await?;
-    Ok(Json(Page { values: values.into_iter().flatten().collect(), next }))
+    let (mut next, memory) = (ids.get(PAGE_VALUES - 1).cloned(), api.intake.claim(key.tenant, PAGE_BYTES)?);
+    let records = stream::iter(ids).map(|id| async move { storage.value(key, &id).await.map(|value| (id, value)) });
+    let (mut records, mut values, mut handles) = (records.buffered(CONCURRENCY), Vec::new(), 0);
+    while let Some((id, value)) = records.try_next().await? {
+        handles += value.as_ref().map_or(0, |value| value.fields.len());
+        values.extend(value.map(|value| Stored::new(key, &id, value)));
+        if handles >= PAGE_HANDLES {
+            next = Some(id);
+            break;
+        }
+    }
+    let page = serde_json::to_vec(&Page { values, next }).expect("a page is plain data");
+    Ok(([(header::CONTENT_TYPE, "application/json")], memory.hold(page)))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -181,9 +187,9 @@ pub async fn read(
     Path((key_id, id)): Path<(String, ValueId)>,
     Query(Which { field }): Query<Which>,
 ) -> Result<body::Bytes, Problem> {
-    let wanted = vec![(caller.key(&[Scope::Read], &key_id)?, id, Vec::from_iter(field))];
+    let key = caller.key(&[Scope::Read], &key_id)?;
     // No limit: it may have been stored under a higher one.
-    let (mut files, memory) = api.load(wanted, usize::MAX).await?;
+    let (mut files, memory) = api.load(key.tenant, vec![(key, id, Vec::from_iter(field))], usize::MAX).await?;
     Ok(memory.hold(files.remove(0)))
 }
 
