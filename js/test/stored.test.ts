@@ -55,6 +55,14 @@ describe.each([
     expect(read.sort()).toEqual([1, 2]);
   });
 
+  test("two runs that keep the same answer give values that are deleted apart", async () => {
+    const handles = await store({ a: "u8", b: "u8" }, { a: 9, b: 2 });
+    const keep = async () => (await server.run(difference, handles, { keep: ["difference"] })).difference;
+    const [first, second] = [await keep(), await keep()];
+    await server.delete(first);
+    expect(await server.read(second)).toBe(7);
+  });
+
   test("names stay text, and are listed by prefix in the order of their bytes", async () => {
     const { server, store } = await connected();
     const names = ["", "%", "../x", "a", "a b", "a&prefix=z#", "a+b", "a/b", "a_", "\uffff", "😀", "😀".repeat(50)];

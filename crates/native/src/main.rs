@@ -14,6 +14,11 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use fheather_core::Result;
 
+/// The server makes and drops prepared keys on many threads. glibc keeps what each thread has freed, which more than
+/// doubles the memory; this allocator gives it back.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Computes on encrypted data, with fully homomorphic encryption.
 #[derive(Parser)]
 #[command(name = "fheather", version, after_help = "Exit status: 1 for refused input, 2 for wrong usage.")]

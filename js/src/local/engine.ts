@@ -61,10 +61,10 @@ export class LocalEngine {
     for (const [id, { order }] of this.#jobs) if (order.keyId === keyId) this.dropJob(id);
   }
 
-  store(keyId: string, name: string, bytes: Uint8Array<ArrayBuffer>, types: Types): Handles {
+  store(keyId: string, name: string, bytes: Uint8Array<ArrayBuffer>, types: Types, isKept = false): Handles {
     const values = this.#valuesOf(keyId);
     this.#values.set(keyId, values);
-    return values.store(name, bytes, types);
+    return values.store(name, bytes, types, isKept);
   }
 
   list(keyId: string, prefix: string): StoredValue[] {
@@ -113,7 +113,7 @@ export class LocalEngine {
     if (done !== undefined) return done;
     const [result, kept] = call(() => [job.result(), job.kept()]);
     this.dropJob(id);
-    return { result, kept: kept.length > 0 ? this.store(order.keyId, "", kept, order.keep) : {} };
+    return { result, kept: kept.length > 0 ? this.store(order.keyId, "", kept, order.keep, true) : {} };
   }
 
   dropJob(id: number): void {

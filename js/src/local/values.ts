@@ -28,9 +28,10 @@ export class LocalValues {
     return this.#entries.size;
   }
 
-  store(name: string, bytes: Uint8Array<ArrayBuffer>, types: Types): Handles {
+  /** Two jobs may keep the same bytes, and each is deleted by itself. */
+  store(name: string, bytes: Uint8Array<ArrayBuffer>, types: Types, isKept: boolean): Handles {
     const same = [...this.#entries].find(([, entry]) => entry.name === name && compare(entry.bytes, bytes) === 0);
-    const id = same?.[0] ?? randomId();
+    const id = same && !isKept ? same[0] : randomId();
     const keyId = this.#keyId;
     const fields = new Map(Object.entries(types).map(([field, type]) => [field, { keyId, id, field, type }]));
     this.#entries.set(id, { name, bytes, fields });
