@@ -8,6 +8,7 @@ export type { Encrypted, EncryptedBool, EncryptedInteger } from "./program/encry
 export { at, constant, dot, sort, sum } from "./program/functions.js";
 export type { ProgramFile } from "./program/program-file.js";
 export { program, Program } from "./program/program.js";
+export { random, randomBelow, shuffle } from "./program/random.js";
 export type { LocalServer } from "./server/backend.js";
 export type { Handle, Handles, RunInputs, RunOutputs, StoredValue } from "./server/handle.js";
 export type { ConnectOptions } from "./server/http-transport.js";

@@ -39,7 +39,7 @@ test.each([
     const before = Reflect.ownKeys(globalThis).length;
     const names = [...Object.keys(${load}("fheather")).sort(), ...Object.keys(${load}("fheather/local"))];
     stdout.write(names + " " + (Reflect.ownKeys(globalThis).length - before));`);
-  const functions = "aesUpload,at,constant,dot,inspect,program,sort,sum,toFixedPoint,localServer";
+  const functions = "aesUpload,at,constant,dot,inspect,program,random,randomBelow,shuffle,sort,sum,toFixedPoint,localServer";
   expect(output).toBe(`Client,FheatherError,Program,PublicKey,${functions} 0`);
 });
 

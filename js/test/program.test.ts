@@ -79,7 +79,6 @@ describe("tracing", () => {
   });
 
   test.each([
-    ["no inputs", {}, () => ({}), "at least one input"],
     ["no outputs", { x: "u8" }, () => ({}), "at least one output"],
     ["a bare output", { x: "u8" }, ({ x }) => x, "named outputs"],
     ["an async function", { x: "u8" }, async ({ x }) => ({ y: (await x).not() }), "async"],

@@ -86,6 +86,10 @@ fn integers(name: &str, key: &ClientKey) -> f64 {
             let [x, y] = [0, 1].map(|index| FheUint64::encrypt(sample(index), key));
             round(|| &x + &y, |sum| FheDecrypt::<u64>::decrypt(&sum, key) == sample(0).wrapping_add(sample(1)))
         }
+        "random-u64" => {
+            let draw = || FheUint64::generate_oblivious_pseudo_random(tfhe::Seed(1));
+            round(draw, |value| FheDecrypt::<u64>::decrypt(&value, key) != 0)
+        }
         "sum" => {
             let plain = (0..64).map(|index| sample(index) as u32);
             let terms: Vec<_> = plain.clone().map(|term| FheUint32::encrypt(term, key)).collect();

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use fheather_core::{Ciphertext, Evaluation, Part, Program, ServerKey, Setup};
+use fheather_core::{Ciphertext, Code, Error, Evaluation, Part, Program, ServerKey, Setup};
 use wasm_bindgen::prelude::*;
 
 use crate::boundary::{Bytes, Failure};
@@ -41,15 +41,17 @@ pub fn parts_for(program: &[u8], mode: &str) -> Result<Vec<String>, Failure> {
 
 /// What a job takes besides its program, gathered piece by piece.
 #[wasm_bindgen]
-#[derive(Default)]
 pub struct Binding(Setup);
 
 #[wasm_bindgen]
 impl Binding {
-    /// An empty one.
+    /// An empty one under a key. The seed, if there is one, has 32 bytes.
     #[wasm_bindgen(constructor)]
-    pub fn new() -> Self {
-        Self::default()
+    pub fn new(key_id: &str, seed: Option<Vec<u8>>) -> Result<Binding, Failure> {
+        let wrong = |_| Error::new(Code::InvalidValue, "the seed must have 32 bytes");
+        let mut setup = Setup::default();
+        (setup.key_id, setup.seed) = (Some(key_id.parse()?), seed.map(Vec::try_into).transpose().map_err(wrong)?);
+        Ok(Self(setup))
     }
 
     /// Adds a file whose fields are the inputs of the same names.

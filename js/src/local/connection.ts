@@ -92,9 +92,9 @@ export class Connection implements Backend {
   }
 
   async evaluate(request: Request): Promise<Outcome> {
-    const { program, inputs, handles, keep, supply, signal, onProgress } = request;
+    const { program, inputs, handles, keep, seed, supply, signal, onProgress } = request;
     const [file, files] = await Promise.all([fileOf(program), Promise.all(inputs.map(bytesOf))]);
-    const order = { keyId: this.#keyId, handles, keep };
+    const order = { keyId: this.#keyId, handles, keep, seed };
     const id = ++lastJobId;
     return this.#host.use(async ({ call }) => {
       try {

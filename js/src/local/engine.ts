@@ -10,9 +10,7 @@ import type { Types } from "../values/types.js";
 import { LocalValues } from "./values.js";
 
 /** What a job takes besides its files. */
-interface Order extends Pick<Request, "handles" | "keep"> {
-  readonly keyId: string;
-}
+type Order = Pick<Request, "keyId" | "handles" | "keep" | "seed">;
 
 interface Needs {
   readonly parts: string[];
@@ -88,7 +86,7 @@ export class LocalEngine {
 
   /** Lowers a program under an `id` of the caller's choice. Gives the key parts and the rotations that it needs. */
   startJob(id: number, program: Uint8Array, inputs: Uint8Array[], order: Order): Needs {
-    const binding = new Binding();
+    const binding = call(() => new Binding(order.keyId, order.seed));
     try {
       const job = call(() => {
         for (const input of inputs) binding.input(input);

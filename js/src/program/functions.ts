@@ -12,13 +12,13 @@ function refuse(problem: string): FheatherError {
   return new FheatherError("invalid-program", problem);
 }
 
-function checkEncrypted(list: unknown, name: string): void {
+export function checkEncrypted(list: unknown, name: string): void {
   if (!isList(list)) throw refuse(`${name}() takes an array of encrypted values, not ${kindOf(list)}`);
   const stray = list.findIndex((element) => !(element instanceof Traced));
   if (stray >= 0) throw refuse(`${name}() takes encrypted values, but element ${stray} is ${kindOf(list[stray])}`);
 }
 
-function checkInteger(type: unknown, name: string): void {
+export function checkInteger(type: unknown, name: string): void {
   if (!isScalarType(type) || type === "bool") {
     throw refuse(`${name}() needs an integer type, such as "u32", not ${quote(type)}`);
   }

@@ -13,6 +13,7 @@ const MAX_NODES = 1 << 20;
 export type Node =
   | { op: "input"; type: ScalarType; field: number; index: number }
   | { op: "constant"; type: ScalarType; value: string | boolean }
+  | { op: "random"; type: ScalarType; draw: number; max?: string | boolean }
   | { op: "lookup"; type: ScalarType; args: number[]; table: number }
   | { op: Operation | "at"; type: ScalarType; args: number[] };
 
@@ -100,9 +101,10 @@ function readNode(
   earlier: readonly Node[],
   inputs: readonly Field[],
   tables: readonly Table[],
+  draws: Set<number>,
 ): Node {
   const refuse = (problem: string): Error => invalid(`node ${earlier.length}: ${problem}`);
-  const { op, field, index, value, args, table } = node;
+  const { op, field, index, value, args, table, draw, max } = node;
   const type = readType(node.type, refuse);
 
   if (op === "input") {
@@ -115,6 +117,15 @@ function readNode(
   }
   if (op === "constant") {
     return { op, type, value: readLiteral(type, value, (problem) => refuse(`the constant ${problem}`)) };
+  }
+  if (op === "random") {
+    if (!isIndex(draw, 0x1_0000_0000) || draws.size === draws.add(draw).size) {
+      throw refuse(`"draw" must be a number from 0 that no other node has`);
+    }
+    if (max === undefined) return { op, type, draw };
+    const largest = readLiteral(type, max, (problem) => refuse(`"max" ${problem}`));
+    if (BigInt(largest) < 0n) throw refuse(`"max" is negative`);
+    return { op, type, draw, max: largest };
   }
   if (op !== "lookup" && op !== "at" && !isOperation(op)) throw refuse(`unknown operation ${quote(op)}`);
   const types = typesAt(args, earlier);
@@ -151,8 +162,8 @@ export function readProgramFile(file: unknown): ProgramFile {
   const tables = listedTables.map(readTable);
   const listedNodes = readObjects(file.nodes, "nodes");
   checkNodeCount(listedNodes.length);
-  const nodes: Node[] = [];
-  for (const node of listedNodes) nodes.push(readNode(node, nodes, inputs, tables));
+  const [nodes, draws] = [[] as Node[], new Set<number>()];
+  for (const node of listedNodes) nodes.push(readNode(node, nodes, inputs, tables, draws));
 
   const listedOutputs = readObjects(file.outputs, "outputs");
   const outputs = readFields(listedOutputs, "output").map(({ name, type, scalar, length = 1 }, position) => {

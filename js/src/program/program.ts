@@ -49,6 +49,7 @@ export class Program<In extends Types = Types, Out extends Types = Types> {
 
   /**
    * The program's answer on clear values, at once and with no key: the same as `server.run` gives.
+   * Random values are ordinary fresh ones.
    *
    * @example
    * ```ts

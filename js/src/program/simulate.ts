@@ -45,6 +45,11 @@ const MEANINGS: Readonly<Record<Operation, Meaning>> = {
   as: (a, _, __, type) => (type === "bool" ? a !== 0n : a),
 };
 
+/** 320 random bits, so that the remainder by any bound is as good as uniform. */
+function draw(): bigint {
+  return crypto.getRandomValues(new BigUint64Array(5)).reduce((bits, word) => (bits << 64n) | word);
+}
+
 /** Evaluates a checked program file. Values are checked as `encrypt` checks them. */
 export function simulate(file: ProgramFile, values: unknown): Outputs<Types> {
   const fields = file.inputs.map(({ name, type }) => parseField(name, type, "internal"));
@@ -60,6 +65,7 @@ export function simulate(file: ProgramFile, values: unknown): Outputs<Types> {
   const evaluate = (node: Node): bigint | boolean | string => {
     if (node.op === "input") return readElement(node.type, inputs[node.field] as Uint8Array, node.index);
     if (node.op === "constant") return node.value;
+    if (node.op === "random") return node.max === undefined ? draw() : draw() % (BigInt(node.max) + 1n);
     const [a, b, c] = node.args;
     // A negative value counts from the table's end, which is where its bit pattern is.
     if (node.op === "lookup") return file.tables?.[node.table]?.values.at(Number(at(a))) ?? 0n;

@@ -15,6 +15,8 @@ function refuse(problem: string, field?: string): FheatherError {
 export class Graph {
   readonly nodes: Node[] = [];
   readonly tables = new Tables();
+  /** How many random values have been drawn. */
+  draws = 0;
   finished = false;
 
   add(node: Node): number {
@@ -46,7 +48,7 @@ function plainOperand(op: Operation, type: ScalarType, value: unknown): Node {
 export class Traced {
   readonly #graph: Graph;
   readonly #type: ScalarType;
-  /** An input or a constant joins the graph at its first use, so the elements that a program ignores cost nothing. */
+  /** An input, a constant or a draw joins the graph at its first use, so the elements that a program ignores cost nothing. */
   #node: number | Node;
 
   static {
@@ -82,6 +84,12 @@ export class Traced {
     }
     if (typeof value.#node !== "number") value.#node = graph.add(value.#node);
     return value.#node;
+  }
+
+  /** The value, if it is a constant. */
+  static plain(value: Traced): bigint | undefined {
+    const node = typeof value.#node === "number" ? value.#graph.nodes[value.#node] : value.#node;
+    return node?.op === "constant" ? BigInt(node.value) : undefined;
   }
 
   lookup(table: unknown, type: unknown): Traced {
@@ -141,6 +149,13 @@ export function traceConstant(type: unknown, value: unknown): Traced {
   if (!isScalarType(type)) throw refuse(`constant() takes one of ${scalarNames()}, not ${quote(type)}`);
   const refusePlain = (problem: string): Error => new FheatherError("invalid-value", `the constant ${problem}`);
   return new Traced(current, type, constantNode(type, checkScalar(type, value, refusePlain)));
+}
+
+/** A uniform value from 0 to `max`, or of the whole type. `name` is the function that asks. */
+export function traceRandom(name: string, type: unknown, max?: bigint): Traced {
+  if (current === undefined) throw refuse(`${name}() works only inside a program's function; call it there`);
+  if (!isScalarType(type)) throw refuse(`${name}() takes one of ${scalarNames()}, not ${quote(type)}`);
+  return new Traced(current, type, { op: "random", type, draw: current.draws++, max: max?.toString() });
 }
 
 function standIns(graph: Graph, inputs: readonly Field[]): Record<string, Traced | Traced[]> {

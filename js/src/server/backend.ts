@@ -5,6 +5,9 @@ import type { EvaluateOptions } from "./options.js";
 import type { RegisteredProgram } from "./registered.js";
 
 export interface Request extends EvaluateOptions {
+  readonly keyId: string;
+  /** The request's own copy. */
+  readonly seed: Uint8Array<ArrayBuffer> | undefined;
   /** The program's file, or its registered name. */
   readonly program: Blob | string;
   readonly inputs: readonly Blob[];

@@ -1,7 +1,7 @@
 // The server's HTTP interface.
 import { isList, isRecord, isStrings } from "../arguments.js";
 import { FheatherError } from "../error.js";
-import { randomId } from "../runtime/random-id.js";
+import { randomId, toHex } from "../runtime/random-id.js";
 import { parseField, type Types } from "../values/types.js";
 import type { Backend, Deposit, Outcome, PartSource, Request } from "./backend.js";
 import { isHandle, type Handle, type Handles, type StoredValue } from "./handle.js";
@@ -159,6 +159,8 @@ export class HttpApi implements Backend {
   /** If the server lacks key parts, calls `supply` with them and asks again. */
   async evaluate(request: Request): Promise<Outcome> {
     const form = formFor(request.program);
+    form.append("keyId", request.keyId);
+    if (request.seed) form.append("seed", toHex(request.seed));
     for (const input of request.inputs) form.append("input", input);
     const keep = Object.keys(request.keep);
     if (Object.keys(request.handles).length > 0) form.append("handles", JSON.stringify(request.handles));

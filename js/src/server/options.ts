@@ -1,4 +1,5 @@
 // The options of a server's methods.
+import type { Bytes } from "../arguments.js";
 import type { EncryptOptions } from "../client/client.js";
 import type { Progress } from "../client/key-stream.js";
 
@@ -58,6 +59,11 @@ export interface ListOptions extends CallOptions {
  * ```
  */
 export interface EvaluateOptions extends CallOptions {
+  /**
+   * 32 bytes that fix the program's random values: with the same key they are the same on every server and at every
+   * run, and one seed in two programs gives related values. Without it they are fresh.
+   */
+  readonly seed?: Bytes | undefined;
   /** Called while key parts are made and uploaded, and while the program is evaluated. */
   readonly onProgress?: ((progress: Progress) => void) | undefined;
 }
@@ -72,7 +78,7 @@ export interface EvaluateOptions extends CallOptions {
  * const options: PrepareOptions = { mode: "seeded", onProgress: ({ stage }) => console.debug(stage) };
  * ```
  */
-export interface PrepareOptions extends EncryptOptions, EvaluateOptions {}
+export interface PrepareOptions extends EncryptOptions, Omit<EvaluateOptions, "seed"> {}
 
 /**
  * The options of `server.run`: those of `client.encrypt` and of `server.evaluate`, and the outputs to keep.

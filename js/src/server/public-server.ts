@@ -26,6 +26,10 @@ function checkInput(input: unknown, what: string, ownKeyId: string): [file: Blob
   return [new Blob([bytes.slice()]), types];
 }
 
+export function seedOf({ seed }: EvaluateOptions): Request["seed"] {
+  return seed && viewBytes(seed, "the seed", "seed").slice();
+}
+
 /** The entries of an object that has each of the program's inputs, and no other. */
 export function entriesFor(program: AnyProgram, values: unknown): [string, unknown][] {
   checkNames(parseTypes(program.inputs, "input", "invalid-program"), values);
@@ -78,13 +82,15 @@ export class PublicServer {
     options: EvaluateOptions = {},
   ): Promise<Uint8Array<ArrayBuffer>> {
     const file = fileOrName(program);
-    checkOptions(options, ["signal", "onProgress"]);
-    if (isList(inputs) ? inputs.length === 0 : !isRecord(inputs)) {
+    checkOptions(options, ["seed", "signal", "onProgress"]);
+    if (isList(inputs) ? inputs.length === 0 && Object.keys(program.inputs).length > 0 : !isRecord(inputs)) {
       const message = "the inputs must be an array of one or more uploads, such as [upload], or an object of handles";
       throw new FheatherError("invalid-value", message);
     }
     const { signal, onProgress } = options;
     const request: Request = {
+      keyId: this.#keyId,
+      seed: seedOf(options),
       program: file,
       inputs: Array.from(isList(inputs) ? inputs : [], (input, at) => checkInput(input, `input ${at}`, this.#keyId)[0]),
       handles: checkHandles(isList(inputs) ? [] : entriesFor(program, inputs), this.#keyId),

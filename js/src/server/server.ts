@@ -8,7 +8,7 @@ import { checkHandle, checkHandles, isStored } from "./handle.js";
 import type { Handle, Handles, RunInputs, RunOutputs, Untyped } from "./handle.js";
 import { KeyUploads } from "./key-uploads.js";
 import type { CallOptions, PrepareOptions, RunOptions } from "./options.js";
-import { entriesFor, PublicServer } from "./public-server.js";
+import { entriesFor, PublicServer, seedOf } from "./public-server.js";
 import { fileOrName, type AnyProgram } from "./registered.js";
 
 function pick(types: Types, wanted: (name: string) => boolean): Types {
@@ -70,8 +70,9 @@ export class Server extends PublicServer {
     options: RunOptions<Keep> = {},
   ): Promise<RunOutputs<Out, NoInfer<Keep>>> {
     const file = fileOrName(program);
-    checkOptions(options, ["mode", "keep", "signal", "onProgress"]);
+    checkOptions(options, ["mode", "keep", "seed", "signal", "onProgress"]);
     const { mode, signal, onProgress } = options;
+    const [keyId, seed] = [this.#client.keyId, seedOf(options)];
     const names = Object.keys(program.outputs);
     const keeping = new Set<string>(options.keep);
     for (const field of keeping) {
@@ -81,7 +82,7 @@ export class Server extends PublicServer {
 
     const entries = entriesFor(program, values);
     const stored = entries.filter(([, value]) => isStored(value));
-    const handles = checkHandles(stored, this.#client.keyId);
+    const handles = checkHandles(stored, keyId);
     const inputs = [];
     if (stored.length < entries.length) {
       const types = pick(program.inputs, (name) => !Object.hasOwn(handles, name));
@@ -91,7 +92,7 @@ export class Server extends PublicServer {
 
     throwIfAborted(signal);
     const keep = pick(program.outputs, (name) => keeping.has(name));
-    const request = { program: file, inputs, handles, keep, supply: this.#supply, signal, onProgress };
+    const request = { keyId, seed, program: file, inputs, handles, keep, supply: this.#supply, signal, onProgress };
     const { result, kept } = await this.#backend.evaluate(request);
     const outputs = { ...(keeping.size < names.length && (await this.#client.decrypt(result))), ...kept };
     if (Object.keys(outputs).length !== names.length || !names.every((name) => Object.hasOwn(outputs, name))) {

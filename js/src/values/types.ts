@@ -163,7 +163,8 @@ export function parseField(name: unknown, type: unknown, code: ErrorCode): Field
 
 /** Checks a list of names and types: `what` is "input", "output" or "field". */
 export function parseFields(pairs: readonly (readonly [unknown, unknown])[], what: string, code: ErrorCode): Field[] {
-  if (pairs.length === 0) throw new FheatherError(code, `there must be at least one ${what}`);
+  // A program needs no input: it may only draw random values.
+  if (pairs.length === 0 && what !== "input") throw new FheatherError(code, `there must be at least one ${what}`);
   if (pairs.length > MAX_FIELDS) {
     throw new FheatherError("too-large", `there are ${pairs.length} ${what}s, above ${MAX_FIELDS}; use arrays`);
   }

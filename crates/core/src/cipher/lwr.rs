@@ -43,14 +43,19 @@ fn split(payload: &[u8]) -> (&[u8; SEED_BYTES], impl Fn(usize) -> Option<u8>) {
     (nonce, move |index| bytes.get(index / 4).map(|byte: &u8| byte >> (index % 4 * 2) & 3))
 }
 
+/// A label of its own, so that no seed gives an upload's pad. Each draw has the stream of its number.
+pub fn random_masks(seed: &[u8; SEED_BYTES]) -> Masks {
+    Masks::new("fheather 1 set 1 lwr random", seed)
+}
+
 /// The digits of every block's pad, without end.
-fn pad_digits(key: &LweSecret, nonce: &[u8; SEED_BYTES]) -> impl Iterator<Item = u8> + use<> {
+pub fn pad_digits(key: &LweSecret, masks: Masks, stream: u64) -> impl Iterator<Item = u8> + use<> {
     // All ones where the key has a one.
     let mut selectors = Zeroizing::new(vec![0u32; 3 * MASK_WORDS]);
     selectors.iter_mut().zip(key.bits()).for_each(|(selector, bit)| *selector = -bit as u32);
-    let (masks, mut words) = (masks(nonce), [0u32; RUN_BLOCKS * MASK_WORDS]);
+    let mut words = [0u32; RUN_BLOCKS * MASK_WORDS];
     let runs = (0..).step_by(words.len()).flat_map(move |start| {
-        masks.fill(0, start, &mut words);
+        masks.fill(stream, start, &mut words);
         let [low, middle, high] = selectors.as_chunks::<MASK_WORDS>().0 else { unreachable!("three rows") };
         std::array::from_fn::<u8, RUN_BLOCKS, _>(|block| {
             // Bits above an entry's ten vanish modulo Q.
@@ -67,7 +72,7 @@ fn pad_digits(key: &LweSecret, nonce: &[u8; SEED_BYTES]) -> impl Iterator<Item =
 pub fn encryptor(key: &LweSecret, fresh: &Secret, out: &mut Vec<u8>) -> impl FnMut(u8, &mut Vec<u8>) + use<> {
     let nonce = fresh.publish("fheather 1 lwr nonce");
     out.extend(nonce);
-    let (mut pads, mut place) = (pad_digits(key, &nonce), 0);
+    let (mut pads, mut place) = (pad_digits(key, masks(&nonce), 0), 0);
     move |digit, out| {
         let pad = pads.next().expect("the pads have no end");
         let earlier = if place == 0 { None } else { out.pop() };
@@ -78,15 +83,40 @@ pub fn encryptor(key: &LweSecret, fresh: &Secret, out: &mut Vec<u8>) -> impl FnM
 
 pub fn decrypt<'a>(key: &LweSecret, payload: &'a [u8]) -> impl Iterator<Item = u8> + use<'a> {
     let (nonce, digit) = split(payload);
-    (0..).map_while(digit).zip(pad_digits(key, nonce)).map(|(digit, pad)| digit ^ pad)
+    (0..).map_while(digit).zip(pad_digits(key, masks(nonce), 0)).map(|(digit, pad)| digit ^ pad)
 }
 
-/// The three digits of each block, given as a payload and the block's number in it.
+/// All that is public of one block.
+pub struct Block {
+    mask: [u32; MASK_WORDS],
+    ciphertext: [u8; BLOCK_DIGITS],
+}
+
+impl Block {
+    pub fn of_upload(payload: &[u8], number: u32) -> Self {
+        let (nonce, digit) = split(payload);
+        let ciphertext = std::array::from_fn(|place| digit(BLOCK_DIGITS * number as usize + place).unwrap_or(0));
+        Self { ciphertext, ..Self::bare(&masks(nonce), 0, number) }
+    }
+
+    /// Random digits are a pad with nothing under it.
+    pub fn of_draw(seed: &[u8; SEED_BYTES], draw: u32, number: u32) -> Self {
+        Self::bare(&random_masks(seed), draw, number)
+    }
+
+    fn bare(masks: &Masks, stream: u32, number: u32) -> Self {
+        let mut mask = [0; MASK_WORDS];
+        masks.fill(stream.into(), u64::from(number) * MASK_WORDS as u64, &mut mask);
+        Self { mask, ciphertext: [0; BLOCK_DIGITS] }
+    }
+}
+
+/// The three digits of each block.
 ///
 /// The public ciphertext is folded into the test polynomial, and the inner product is exact, so there is no key
 /// switch, no modulus switch and no chance of failure.
-pub fn transcipher(key: &RotationKey, blocks: &[(&[u8], usize)], workspace: &mut Workspace) -> Vec<Vec<Lwe<u32>>> {
-    let mut rotations: Vec<_> = blocks.iter().map(|(payload, block)| start_rotation(payload, *block)).collect();
+pub fn transcipher(key: &RotationKey, blocks: &[Block], workspace: &mut Workspace) -> Vec<Vec<Lwe<u32>>> {
+    let mut rotations: Vec<_> = blocks.iter().map(start_rotation).collect();
     key.rotate(&mut rotations, workspace);
     let digit = |rotation: &Rotation<u32>, place| {
         let mut digit = rotation.accumulator.extract(place);
@@ -96,11 +126,9 @@ pub fn transcipher(key: &RotationKey, blocks: &[(&[u8], usize)], workspace: &mut
     rotations.iter().map(|rotation| (0..BLOCK_DIGITS).map(|place| digit(rotation, place)).collect()).collect()
 }
 
-fn start_rotation(payload: &[u8], block: usize) -> Rotation<u32> {
+fn start_rotation(Block { mask, ciphertext }: &Block) -> Rotation<u32> {
     const FULL_TURN: u32 = 2 * RING.degree as u32;
     const SPACING: u32 = FULL_TURN / MODULUS;
-    let (nonce, digit) = split(payload);
-    let ciphertext: [u8; BLOCK_DIGITS] = std::array::from_fn(|place| digit(BLOCK_DIGITS * block + place).unwrap_or(0));
 
     // Coefficient 4y + d is digit d of the plaintext if the inner product is y. It is centred on zero, so that the
     // complement, which y + Q/2 gives, is the negation.
@@ -112,9 +140,7 @@ fn start_rotation(payload: &[u8], block: usize) -> Rotation<u32> {
         }
     }
 
-    let mut words = [0u32; MASK_WORDS];
-    masks(nonce).fill(0, block as u64 * MASK_WORDS as u64, &mut words);
-    let entry = |i: usize| (words[i % MASK_WORDS] >> (i / MASK_WORDS * MODULUS_BITS)) % MODULUS;
+    let entry = |i: usize| (mask[i % MASK_WORDS] >> (i / MASK_WORDS * MODULUS_BITS)) % MODULUS;
     let powers = (0..LWR_DIMENSION).map(|i| (FULL_TURN - SPACING * entry(i)) % FULL_TURN).collect();
     Rotation { accumulator: Glwe::trivial(&RING, &polynomial, 0), powers }
 }
@@ -136,7 +162,7 @@ mod tests {
     #[test]
     fn the_stream_follows_the_definition() {
         let (key, nonce) = (secret_key().lwr_key(), secret(5).publish("nonce"));
-        let stream: Vec<u8> = pad_digits(&key, &nonce).take(3 * 50).collect();
+        let stream: Vec<u8> = pad_digits(&key, masks(&nonce), 0).take(3 * 50).collect();
         let mut words = vec![0u32; 50 * 160];
         masks(&nonce).fill(0, 0, &mut words);
         for (digits, words) in stream.chunks(3).zip(words.chunks(160)) {

@@ -9,7 +9,7 @@ use crate::params::{MAX_NOISE, MAX_RESULT_NOISE};
 
 impl Circuit {
     /// The digits of the result, padded to an even number, from the digits of one input, or for AES from the bytes of
-    /// its round keys.
+    /// its round keys. A draw reads the same digits.
     pub fn run_clear(&self, form: Form, input: &[u8]) -> Vec<u8> {
         // The outputs of gate g start at `starts[g]`.
         let (mut wires, mut starts, mut outputs) = (Vec::<i32>::new(), Vec::<usize>::new(), Vec::new());
@@ -32,6 +32,7 @@ impl Circuit {
                     Form::Upload(_) => digit(*index),
                 }),
                 Gate::Transcipher { block, .. } => outputs.extend((3 * block..).take(lwr::BLOCK_DIGITS).map(digit)),
+                Gate::Draw { block, .. } => outputs.extend((3 * block..).take(lwr::BLOCK_DIGITS).map(digit)),
                 Gate::Bootstrap { input, table, outputs: slots } => {
                     let input = value(input).rem_euclid(32) as usize;
                     for (start, offset) in slots {
@@ -73,6 +74,7 @@ impl Circuit {
     pub fn assert_quiet(&self, form: Form) {
         let deviation = |gate: u32| match (&self.gates[gate as usize], form) {
             (Gate::Load { .. } | Gate::Transcipher { .. }, Form::Upload(mode)) => upload_noise(mode),
+            (Gate::Draw { .. }, _) => upload_noise(Mode::Lwr),
             _ => Deviation::FRESH,
         };
         for gate in &self.gates {

@@ -8,6 +8,7 @@ use crate::cipher::{Ciphertext, Form, Mode, aes, lwr, public, result, seeded};
 use crate::keys::ServerKey;
 use crate::lattice::{Ggsw, Glwe, Lwe};
 use crate::math::fft::Workspace;
+use crate::math::sampling::SEED_BYTES;
 use crate::math::torus::Torus;
 use crate::params::{DIGIT_STEP, KEY_SWITCHING, KeySwitching, RING, circuit};
 
@@ -23,6 +24,7 @@ pub enum Output {
 pub struct Execution<'a> {
     pub circuit: &'a Circuit,
     pub inputs: &'a [Ciphertext],
+    pub seed: &'a [u8; SEED_BYTES],
     pub batch: &'a Batch<Output>,
 }
 
@@ -33,8 +35,9 @@ pub fn execute(shares: &[Execution<'_>], key: &ServerKey, workspace: &mut Worksp
         match &share.circuit.gates[number as usize] {
             Gate::Load { .. } => unreachable!("a load is not scheduled"),
             Gate::Transcipher { input, block } => {
-                blocks.push((share.inputs[*input as usize].payload(), *block as usize))
+                blocks.push(lwr::Block::of_upload(share.inputs[*input as usize].payload(), *block))
             }
+            Gate::Draw { draw, block } => blocks.push(lwr::Block::of_draw(share.seed, *draw, *block)),
             Gate::Bootstrap { input, table, outputs } => {
                 lookups.push(Lookup { input: set_apart(share.evaluate(input), number, &KEY_SWITCHING), table, outputs })
             }

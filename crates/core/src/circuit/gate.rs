@@ -20,6 +20,8 @@ pub enum Gate {
     Load { input: u32, index: u32 },
     /// The three digits of one block of an LWR upload.
     Transcipher { input: u32, block: u32 },
+    /// Three random digits.
+    Draw { draw: u32, block: u32 },
     /// One key switch and rotation. See [`crate::bootstrap::Lookup`].
     Bootstrap { input: Digit, table: Table, outputs: Vec<(u8, i8)> },
     /// A circuit bootstrap: a selector for whether the input, modulo 32, is 16 or more.
@@ -35,7 +37,7 @@ pub enum Gate {
 impl Gate {
     pub fn operands(&self) -> &[Digit] {
         match self {
-            Self::Load { .. } | Self::Transcipher { .. } => &[],
+            Self::Load { .. } | Self::Transcipher { .. } | Self::Draw { .. } => &[],
             Self::Bootstrap { input, .. } | Self::Select { input } => std::slice::from_ref(input),
             Self::Table { selectors: digits, .. }
             | Self::Choose { operands: digits, .. }
@@ -45,7 +47,7 @@ impl Gate {
 
     pub fn operands_mut(&mut self) -> &mut [Digit] {
         match self {
-            Self::Load { .. } | Self::Transcipher { .. } => &mut [],
+            Self::Load { .. } | Self::Transcipher { .. } | Self::Draw { .. } => &mut [],
             Self::Bootstrap { input, .. } | Self::Select { input } => std::slice::from_mut(input),
             Self::Table { selectors: digits, .. }
             | Self::Choose { operands: digits, .. }
@@ -62,7 +64,7 @@ impl Gate {
     }
 
     pub fn is_rotation(&self) -> bool {
-        matches!(self, Self::Transcipher { .. } | Self::Bootstrap { .. } | Self::Select { .. })
+        matches!(self, Self::Transcipher { .. } | Self::Draw { .. } | Self::Bootstrap { .. } | Self::Select { .. })
     }
 
     fn part(&self) -> Option<Part> {
@@ -70,7 +72,7 @@ impl Gate {
             Self::Load { .. } | Self::Table { .. } | Self::Choose { .. } => None,
             Self::Select { .. } => Some(Part::Circuit),
             Self::Emit { .. } => Some(Part::Packing),
-            Self::Transcipher { .. } => Some(Part::Lwr),
+            Self::Transcipher { .. } | Self::Draw { .. } => Some(Part::Lwr),
             Self::Bootstrap { .. } => Some(Part::Compute),
         }
     }

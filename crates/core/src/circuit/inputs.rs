@@ -43,6 +43,12 @@ impl Builder {
         Digit::wire(Wire { gate: self.fixed(gate, upload_noise(mode)), slot }, 0, max)
     }
 
+    /// Digit `index` of a draw, which is uniform.
+    pub fn draw(&mut self, draw: u32, index: usize) -> Digit {
+        let (block, slot) = ((index / lwr::BLOCK_DIGITS) as u32, (index % lwr::BLOCK_DIGITS) as u16);
+        Digit::wire(Wire { gate: self.fixed(Gate::Draw { draw, block }, upload_noise(Mode::Lwr)), slot }, 0, 3)
+    }
+
     /// A digit of a result. Its coefficient is too noisy for an ordinary look-up, but each of its values covers two
     /// entries of a table, so these have twice the margin. The first finds the top bit, which has no padding above it.
     fn unpack(&mut self, input: u32, index: u32) -> Digit {

@@ -11,10 +11,12 @@ use crate::bootstrap::BATCH;
 use crate::cipher::Ciphertext;
 use crate::keys::ServerKey;
 use crate::math::fft::Workspace;
+use crate::math::sampling::SEED_BYTES;
 
 pub struct Machine {
     circuit: Circuit,
     inputs: Vec<Ciphertext>,
+    seed: [u8; SEED_BYTES],
     shared: Mutex<Shared>,
     changed: Condvar,
 }
@@ -38,11 +40,11 @@ impl Drop for StopOnExit<'_> {
 }
 
 impl Machine {
-    pub fn new(circuit: Circuit, inputs: Vec<Ciphertext>) -> Self {
+    pub fn new(circuit: Circuit, inputs: Vec<Ciphertext>, seed: [u8; SEED_BYTES]) -> Self {
         let schedule = Schedule::new(&circuit);
         let shared =
             Shared { schedule, stretches: BTreeMap::new(), rotations_done: 0, busy_threads: 0, stopped: false };
-        Self { circuit, inputs, shared: Mutex::new(shared), changed: Condvar::new() }
+        Self { circuit, inputs, seed, shared: Mutex::new(shared), changed: Condvar::new() }
     }
 
     fn lock(&self) -> MutexGuard<'_, Shared> {
@@ -123,7 +125,7 @@ impl Machine {
     }
 
     fn share<'a>(&'a self, batch: &'a Batch<Output>) -> Execution<'a> {
-        Execution { circuit: &self.circuit, inputs: &self.inputs, batch }
+        Execution { circuit: &self.circuit, inputs: &self.inputs, seed: &self.seed, batch }
     }
 
     /// Takes an output for each of the batch's gates.

@@ -45,7 +45,7 @@ fn queue(gate: &Gate) -> Option<usize> {
     match gate {
         Gate::Load { .. } => None,
         Gate::Emit { .. } | Gate::Table { .. } | Gate::Choose { .. } => Some(UNBATCHED),
-        Gate::Transcipher { .. } => Some(1),
+        Gate::Transcipher { .. } | Gate::Draw { .. } => Some(1),
         Gate::Select { .. } => Some(2),
         Gate::Bootstrap { .. } => Some(3),
     }

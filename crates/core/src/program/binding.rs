@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use super::Program;
 use crate::cipher::{Ciphertext, Form};
 use crate::circuit::Source;
+use crate::container::KeyId;
 use crate::error::{Result, error, quoted};
 use crate::limits::MAX_ROTATIONS;
 use crate::types::Field;
@@ -22,6 +23,10 @@ pub struct Setup {
     pub handles: BTreeMap<String, Vec<(usize, String)>>,
     /// Outputs that go into a result of their own, [`crate::Evaluation::kept`].
     pub keep: Vec<String>,
+    /// Makes the random values a function of the key, their draws' numbers and this. Without it they are fresh.
+    pub seed: Option<[u8; 32]>,
+    /// The key, which is needed only for a program that has no input.
+    pub key_id: Option<KeyId>,
     /// The threads that it is planned for. By default, one.
     pub threads: NonZeroUsize,
     /// A program that takes more is refused. By default, and at most, [`MAX_ROTATIONS`].
@@ -35,6 +40,8 @@ impl Default for Setup {
             stored: Vec::new(),
             handles: BTreeMap::new(),
             keep: Vec::new(),
+            seed: None,
+            key_id: None,
             threads: NonZeroUsize::MIN,
             max_rotations: MAX_ROTATIONS,
         }

@@ -14,6 +14,7 @@ use crate::container::KeyId;
 use crate::error::{Result, error, quoted};
 use crate::keys::{Part, ServerKey};
 use crate::limits::MAX_ROTATIONS;
+use crate::math::sampling::Secret;
 use crate::types::{Field, digit_count};
 
 /// The work of an evaluation, known before it starts.
@@ -82,10 +83,13 @@ impl Evaluation {
 
     /// The same, with all that can be chosen.
     pub fn with(program: &Program, setup: Setup) -> Result<Self> {
-        let ids: Vec<KeyId> = setup.inputs.iter().chain(&setup.stored).map(Ciphertext::key_id).collect();
+        let found = setup.inputs.iter().chain(&setup.stored).map(Ciphertext::key_id);
+        let ids: Vec<KeyId> = setup.key_id.into_iter().chain(found).collect();
         ids.windows(2).try_for_each(|pair| pair[0].check("an input", pair[1]))?;
         let sources = program.bind(&setup)?;
-        let Setup { mut inputs, stored, keep, threads, max_rotations, .. } = setup;
+        let key_id = *ids.first().ok_or_else(|| error!(InvalidValue, "with no input, the key is unknown; name it"))?;
+        let Setup { mut inputs, stored, keep, seed, threads, max_rotations, .. } = setup;
+        let seed = seed.map_or_else(|| Secret::random().map(|fresh| *fresh.as_bytes()), Ok)?;
         inputs.extend(stored);
         if let Some(name) = keep.iter().find(|name| program.outputs.iter().all(|output| output.name() != *name)) {
             let unknown = error!(InvalidValue, "the program has no output {} to keep; check the name", quoted(name));
@@ -95,7 +99,7 @@ impl Evaluation {
             program.outputs.iter().cloned().partition(|output| keep.iter().any(|name| name == output.name()));
         let plan = Plan { sources: &sources, inputs: &inputs, keep: &keep, max_rotations };
         let (circuit, cost) = program.lower_for(&plan, threads.get())?;
-        Ok(Self { key_id: ids[0], returned, kept, cost, threads, machine: Machine::new(circuit, inputs) })
+        Ok(Self { key_id, returned, kept, cost, threads, machine: Machine::new(circuit, inputs, seed) })
     }
 
     /// The key that the inputs belong to.

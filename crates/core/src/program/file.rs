@@ -1,5 +1,7 @@
 //! Reads and checks a program file. `docs/formats.md` specifies it.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde::de::value::{self, StrDeserializer};
@@ -61,6 +63,9 @@ struct NodeEntry<'a> {
     table: Option<u32>,
     #[serde(borrow)]
     value: Option<&'a RawValue>,
+    draw: Option<u32>,
+    #[serde(borrow)]
+    max: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -102,7 +107,10 @@ impl Program {
         }
 
         let file: File<InputEntry, &RawValue, OutputEntry> = parse(bytes)?;
-        let inputs = signature("inputs", file.inputs.iter().map(|entry| (&entry.name, &entry.r#type)))?;
+        let inputs = match &file.inputs[..] {
+            [] => Vec::new(),
+            entries => signature("inputs", entries.iter().map(|entry| (&entry.name, &entry.r#type)))?,
+        };
         let outputs = signature("outputs", file.outputs.iter().map(|entry| (&entry.name, &entry.r#type)))?;
         let tables = read_tables(&file.tables)?;
         let mut nodes = Vec::with_capacity(file.nodes.len());
@@ -110,6 +118,7 @@ impl Program {
             let node = read_node(entry, &inputs, &tables, &nodes);
             nodes.push(node.map_err(|cause| error!(InvalidProgram, "node {}: {cause}", nodes.len()))?);
         }
+        check_draws(&nodes)?;
         for (field, entry) in outputs.iter().zip(&file.outputs) {
             check_output(field, &entry.nodes, &nodes).map_err(|cause| field.blame(cause))?;
         }
@@ -197,10 +206,13 @@ fn in_program(cause: &Error) -> Code {
 }
 
 fn read_node(entry: &RawValue, inputs: &[Field], tables: &[Table], earlier: &[Node]) -> Result<Node> {
-    let NodeEntry { op, r#type, args, field, index, table, value } = read_entry(entry)?;
+    let NodeEntry { op, r#type, args, field, index, table, value, draw, max } = read_entry(entry)?;
     let ty = choose("type", &Scalar::ALL, &r#type)?;
     if table.is_some() != (op == "lookup") {
         return Err(error!(InvalidProgram, "a lookup takes a table, and nothing else does"));
+    }
+    if draw.is_some() != (op == "random") || (max.is_some() && draw.is_none()) {
+        return Err(error!(InvalidProgram, "a random value takes a draw and perhaps a max, and nothing else does"));
     }
     let source = match (op.as_str(), args, field, index, value) {
         ("lookup", Some(args), None, None, None) if args.len() == 1 => {
@@ -215,6 +227,15 @@ fn read_node(entry: &RawValue, inputs: &[Field], tables: &[Table], earlier: &[No
             Source::Lookup { table, arg: args[0] }
         }
         ("lookup", ..) => return Err(error!(InvalidProgram, "a lookup takes one argument and a table, and no more")),
+        ("random", None, None, None, None) => {
+            let all = ethnum::U256::MAX >> (256 - ty.bits() as u32);
+            let max = max.map(|max| read_constant(ty, max)).transpose()?;
+            if ty.is_signed() && max.is_some_and(|max| max > all >> 1) {
+                return Err(error!(InvalidProgram, "a random value's max is negative; it starts from 0"));
+            }
+            Source::Random { draw: draw.unwrap_or_default(), max: max.unwrap_or(all) }
+        }
+        ("random", ..) => return Err(error!(InvalidProgram, "a random value takes a draw and a max, and no more")),
         ("input", None, Some(field), Some(index), None) => {
             let declared = inputs.get(field as usize).map(Field::ty);
             if !declared.is_some_and(|declared| declared.scalar() == ty && (index as usize) < declared.elements()) {
@@ -250,6 +271,14 @@ fn check_args(op: Op, args: &[u32], ty: Scalar, earlier: &[Node]) -> Result<()> 
         let found = types.iter().take(SHOWN).map(Scalar::to_string).collect::<Vec<_>>().join(", ");
         error!(InvalidProgram, "{op} takes {rule}, but here it is a {ty} of ({found}); convert with .as()")
     })
+}
+
+fn check_draws(nodes: &[Node]) -> Result<()> {
+    let mut seen = HashSet::new();
+    match nodes.iter().position(|node| matches!(node.source, Source::Random { draw, .. } if !seen.insert(draw))) {
+        Some(at) => Err(error!(InvalidProgram, "node {at}: an earlier node has its draw; give each its own number")),
+        None => Ok(()),
+    }
 }
 
 fn check_output(field: &Field, listed: &[u32], nodes: &[Node]) -> Result<()> {

@@ -58,6 +58,11 @@ pub enum Source {
         index: u32,
     },
     Constant(U256),
+    /// Uniform from 0 to `max`, as bit patterns. No two nodes have the same `draw`.
+    Random {
+        draw: u32,
+        max: U256,
+    },
     /// The arguments are earlier nodes.
     Apply(Op, Vec<u32>),
     Lookup {
@@ -71,7 +76,7 @@ impl Node {
         match &self.source {
             Source::Apply(_, args) => args,
             Source::Lookup { arg, .. } => std::slice::from_ref(arg),
-            Source::Input { .. } | Source::Constant(_) => &[],
+            Source::Input { .. } | Source::Constant(_) | Source::Random { .. } => &[],
         }
     }
 }

@@ -111,7 +111,7 @@ fn merge_repeats(program: &Program) -> (Vec<Node>, Vec<u32>) {
                 }
             }
             Source::Lookup { arg, .. } => *arg = first[*arg as usize],
-            Source::Input { .. } | Source::Constant(_) => {}
+            Source::Input { .. } | Source::Constant(_) | Source::Random { .. } => {}
         }
         first.push(*seen.entry(&*node).or_insert(at));
     }
@@ -227,6 +227,7 @@ impl Lowering<'_> {
                 let digits = self.digits(arg);
                 Lowered::Digits(self.tables.lookup(&mut self.integers.builder, table, &digits))
             }
+            Source::Random { draw, max } => Lowered::Digits(self.integers.random(draw, max, count)),
             Source::Constant(bits) => Lowered::Digits(known_digits(bits, count)),
             Source::Apply(op @ (Op::Add | Op::Sub), args) => {
                 let (a, b) = (self.columns(args[0]), self.columns(args[1]));

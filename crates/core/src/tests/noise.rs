@@ -119,7 +119,8 @@ fn the_digits_of_a_seeded_upload() {
 #[test]
 fn the_digits_of_an_lwr_upload() {
     let (payload, digits) = upload(Mode::Lwr, 100, 8);
-    let blocks: Vec<_> = (0..digits.len().div_ceil(3)).map(|block| (&payload[..], block)).collect();
+    let blocks: Vec<_> =
+        (0..digits.len().div_ceil(3)).map(|block| lwr::Block::of_upload(&payload[..], block as u32)).collect();
     let outputs = lwr::transcipher(server_key().lwr(), &blocks, &mut Workspace::default());
     let errors = errors(outputs.into_iter().flatten(), &digits);
     assert_variance("lwr", &errors, noise::blind_rotation(&RING, LWR_DIMENSION, ROTATION_GADGET), 0.8);

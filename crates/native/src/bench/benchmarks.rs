@@ -90,6 +90,13 @@ pub const BENCHMARKS: &[Benchmark] = &[
         about: "From one AES-128 block to digits ready for arithmetic",
         measure: |rig| program(rig, &Job::identity(16, Mode::Aes)?),
     },
+    Benchmark {
+        name: "random-u64",
+        about: "One random u64",
+        measure: |rig| draws(rig, &Job::random_u64()?, |bytes| bytes != [0; 8]),
+    },
+    Benchmark { name: "die", about: "One random number below 6", measure: |rig| deal(rig, 6, 1) },
+    Benchmark { name: "cards", about: "Five cards dealt from 52", measure: |rig| deal(rig, 52, 5) },
     Benchmark { name: "sizes", about: "Bytes of keys, uploads and results", measure: sizes },
     Benchmark { name: "paper-table-2", about: "Slow: the circuit paper's conversions", measure: paper::table_2 },
     Benchmark { name: "paper-table-4", about: "Slow: its Lev-to-GGSW errors", measure: paper::table_4 },
@@ -100,6 +107,17 @@ pub const BENCHMARKS: &[Benchmark] = &[
 fn milliseconds(timing: &Timing, count: usize) -> Vec<Figure> {
     let figure = |name, seconds: f64| Figure { name, value: 1e3 * seconds / count as f64, unit: "ms" };
     vec![figure("processor", timing.processor), figure("elapsed", timing.elapsed)]
+}
+
+fn draws(rig: &Rig, job: &Job, is_possible: impl Fn(&[u8]) -> bool) -> Result<Vec<Figure>> {
+    let mut figures = milliseconds(&rig.time_draws(job, is_possible)?, 1);
+    figures.push(rotations("cost", job.program.cost(Mode::Lwr)?.rotations));
+    Ok(figures)
+}
+
+fn deal(rig: &Rig, deck: usize, count: usize) -> Result<Vec<Figure>> {
+    let is_new = |cards: &[u8], at: usize| usize::from(cards[at]) < deck && !cards[..at].contains(&cards[at]);
+    draws(rig, &Job::deal(deck, count)?, |cards| (0..count).all(|at| is_new(cards, at)))
 }
 
 fn bytes(name: &'static str, count: usize) -> Figure {

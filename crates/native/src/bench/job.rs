@@ -152,6 +152,28 @@ impl Job {
         sketch.finish(&ty, &outputs, values.into_iter().map(entry))
     }
 
+    /// Draws one `u64`.
+    pub fn random_u64() -> Result<Self> {
+        let mut sketch = Sketch::default();
+        let value = sketch.push(json!({ "op": "random", "type": "u64", "draw": 0 }));
+        sketch.finish("u64", &[value], [])
+    }
+
+    /// Deals `count` numbers below `deck`, as `shuffle` does in JavaScript. One below 6 is a die.
+    pub fn deal(deck: usize, count: usize) -> Result<Self> {
+        let (mut sketch, mut ranks, mut cards) = (Sketch::default(), Vec::new(), Vec::new());
+        for draw in 0..count {
+            let rank = sketch.push(json!({ "op": "random", "type": "u8", "draw": draw, "max": deck - 1 - draw }));
+            cards.push(ranks.iter().rfold(rank, |place, earlier| {
+                let passes = sketch.apply("ge", "bool", &[place, *earlier]);
+                let step = sketch.apply("as", "u8", &[passes]);
+                sketch.apply("add", "u8", &[place, step])
+            }));
+            ranks.push(rank);
+        }
+        sketch.finish("u8", &cards, [])
+    }
+
     /// Counts the rows of a table of `u8` that pass a threshold.
     pub fn count_above(rows: usize) -> Result<Self> {
         const THRESHOLD: u64 = 100;

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
-use fheather_core::{Ciphertext, Code, Error, Evaluation, Mode, Part, PublicKey, Result, SecretKey, ServerKey};
+use fheather_core::{Ciphertext, Code, Error, Evaluation, Mode, Part, PublicKey, Result, SecretKey, ServerKey, Setup};
 
 use super::job::Job;
 
@@ -122,6 +122,20 @@ impl Rig {
     pub fn check_key(&self, key: &ServerKey) -> Result<()> {
         let job = Job { mode: Mode::Lwr, ..Job::additions(32, 1)? };
         self.check(&job, &self.evaluate(&job, &self.upload(&job)?, key)?)
+    }
+
+    /// Times a job that only draws random values. Its answer is unknown, so `is_possible` checks its bytes.
+    pub fn time_draws(&self, job: &Job, is_possible: impl Fn(&[u8]) -> bool) -> Result<Timing> {
+        let key = self.server_key()?;
+        let (timing, result) = time(|| {
+            let mut setup = Setup::default();
+            (setup.key_id, setup.threads) = (Some(key.key_id()), self.threads);
+            Evaluation::with(&job.program, setup)?.run(key, |_, _| ControlFlow::Continue(()))
+        })?;
+        if is_possible(self.secret.decrypt(&result)?[0].as_bytes()) {
+            return Ok(timing);
+        }
+        Err(Error::new(Code::Internal, "a benchmark drew an impossible value; please report this"))
     }
 
     /// Times a job's evaluation for one round, and checks the answer.

@@ -12,4 +12,4 @@ pub use cipher::{Decrypt, Encrypt};
 pub use demo::demo;
 pub use inspect::Inspect;
 pub use keygen::Keygen;
-pub use run::{Run, all_threads};
+pub use run::{Run, all_threads, parse_seed};

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use fheather_core::limits::MAX_FILE_BYTES;
-use fheather_core::{Ciphertext, Evaluation, Result, ServerKey};
+use fheather_core::{Ciphertext, Code, Error, Evaluation, Result, ServerKey, Setup};
 
 use crate::files::{self, Output, blame};
 use crate::terminal;
@@ -20,11 +20,14 @@ pub struct Run {
     #[arg(long, value_name = "P.json")]
     program: PathBuf,
     /// Uploads or results that together hold each of the program's inputs once
-    #[arg(value_name = "FILE", required = true)]
+    #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
     /// Where to write the encrypted result
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Fixes the random values, which are otherwise fresh: 64 hex digits
+    #[arg(long, value_name = "HEX")]
+    seed: Option<String>,
     /// How many threads compute
     #[arg(long, value_name = "N", default_value_t = all_threads())]
     threads: NonZeroUsize,
@@ -37,14 +40,28 @@ impl Run {
         let program = files::read_program(&self.program)?;
         let read =
             |path: &PathBuf| Ciphertext::from_bytes(files::read(path, MAX_FILE_BYTES)?).map_err(blame(path.display()));
-        let inputs = self.inputs.iter().map(read).collect::<Result<_>>()?;
+        let mut setup = Setup::default();
+        (setup.seed, setup.threads) = (self.seed.as_deref().map(parse_seed).transpose()?, self.threads);
+        setup.inputs = self.inputs.iter().map(read).collect::<Result<_>>()?;
         let names = self.inputs.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
-        let evaluation = Evaluation::new(&program, inputs, self.threads)
-            .map_err(blame(format!("{} on {names}", self.program.display())))?;
-        let key = ServerKey::from_bytes(&files::read(&self.key, MAX_FILE_BYTES)?).map_err(blame(self.key.display()))?;
+        let names = if names.is_empty() { "no file" } else { &names };
+        let key_file = || files::read(&self.key, MAX_FILE_BYTES);
+        if self.inputs.is_empty() {
+            setup.key_id = Some(fheather_core::inspect(&key_file()?).map_err(blame(self.key.display()))?.key_id);
+        }
+        let evaluation =
+            Evaluation::with(&program, setup).map_err(blame(format!("{} on {names}", self.program.display())))?;
+        let key = ServerKey::from_bytes(&key_file()?).map_err(blame(self.key.display()))?;
         let result = evaluate(evaluation, &key).map_err(blame(format!("{} for {names}", self.key.display())))?;
         output.write(&result)
     }
+}
+
+/// Reads the seed of a program's random values.
+pub fn parse_seed(text: &str) -> Result<[u8; 32]> {
+    let refusal =
+        |_| Error::new(Code::InvalidValue, "a seed has 32 bytes; give 64 hexadecimal digits").with_field("seed");
+    hex::FromHex::from_hex(text.strip_prefix("0x").unwrap_or(text)).map_err(refusal)
 }
 
 /// Runs an evaluation under a progress bar.

@@ -13,6 +13,12 @@ use std::str::FromStr;
 use fheather_core::{Code, Error, KeyId, Result};
 use serde::{Deserialize, Serialize};
 
+pub fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the system has a random generator");
+    bytes
+}
+
 /// 128 bits, written as 32 hexadecimal digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -20,9 +26,7 @@ pub struct Id([u8; 16]);
 
 impl Id {
     pub fn random() -> Self {
-        let mut bytes = [0; 16];
-        getrandom::fill(&mut bytes).expect("the system has a random generator");
-        Self(bytes)
+        Self(random_bytes())
     }
 
     /// A hash of `pieces` that is apart from those of any other `purpose`.

@@ -6,6 +6,7 @@ mod divide;
 mod index;
 mod lookahead;
 mod multiply;
+mod random;
 mod shift;
 mod sum;
 

@@ -4,6 +4,7 @@ mod aes;
 mod clear;
 mod cost;
 mod encrypted;
+mod random;
 mod refusals;
 mod setup;
 mod sketch;

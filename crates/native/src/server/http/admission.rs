@@ -10,8 +10,9 @@ use super::access::Caller;
 use super::form::{Form, misshapen};
 use super::problem::Problem;
 use super::values::{Distinct, Handle};
+use crate::commands::parse_seed;
 use crate::server::jobs::{self, Failure, Job, Order, State, Terms};
-use crate::server::names::{JobName, KeyName, Tenant};
+use crate::server::names::{self, JobName, KeyName, Tenant};
 use crate::server::options;
 use crate::server::tokens::Scope;
 
@@ -50,13 +51,15 @@ impl Api {
         let (request, storage) = (form.digest(), &self.status.storage);
         let (program, _copy) = self.program(name.tenant, &mut form)?;
         let mut files: Vec<_> = std::iter::from_fn(|| form.take("input")).collect();
-        let mut terms = Terms { inputs: files.len(), handles: BTreeMap::new(), keep: form.json("keep")? };
+        let seed = form.text("seed").map_or_else(|| Ok(names::random_bytes()), |text| parse_seed(&text))?;
+        let key_id = form.text("keyId").map(|text| text.parse()).transpose()?;
+        let mut terms = Terms { inputs: files.len(), handles: BTreeMap::new(), keep: form.json("keep")?, seed, key_id };
         let handles: BTreeMap<String, Vec<Handle>> = form.json("handles")?;
         if !terms.keep.is_empty() {
             caller.tenant(&[Scope::Store])?;
         }
-        if files.is_empty() && handles.is_empty() {
-            return Err(misshapen("no input and no handles"));
+        if files.is_empty() && handles.is_empty() && key_id.is_none() {
+            return Err(misshapen("no input, no handles and no keyId"));
         }
         if handles.values().map(Vec::len).sum::<usize>() > MAX_HANDLES {
             let message = format!("the job has more than {MAX_HANDLES} handles; store larger arrays, or split it");

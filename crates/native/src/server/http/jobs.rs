@@ -68,7 +68,7 @@ fn claim_of(job: Job) -> Result<Id, Problem> {
     Err(problem.with_status(StatusCode::CONFLICT))
 }
 
-/// It has `program` or `name`, and `input` or `handles` or both.
+/// It has `program` or `name`, and at least one of `input`, `handles` and `keyId`.
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "it only describes")]
 struct JobForm {
@@ -83,6 +83,12 @@ struct JobForm {
     handles: Option<String>,
     /// JSON: the names of the outputs that stay on the server. It needs the scope `store` too.
     keep: Option<String>,
+    /// Fixes the program's random values. Without it they are fresh.
+    #[schema(pattern = "^[0-9a-fA-F]{64}$")]
+    seed: Option<String>,
+    /// The key, for a program that has no input.
+    #[schema(rename = "keyId", pattern = "^[0-9a-fA-F]{32}$")]
+    key_id: Option<String>,
 }
 
 /// Starts a job. A repeat starts nothing. A 409 with `missingParts` asks for those parts of the key first.
@@ -104,7 +110,7 @@ pub async fn start(
         api.check_room(name.tenant, 0)?;
     }
     let (body, _memory) = api.read_body(name.tenant, body).await?;
-    let form = Form::read(&headers, body, &["program", "name", "input", "handles", "keep"]).await?;
+    let form = Form::read(&headers, body, &["program", "name", "input", "handles", "keep", "seed", "keyId"]).await?;
     let request = form.digest();
     let job = match earlier {
         Some(earlier) => earlier,

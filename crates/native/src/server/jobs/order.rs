@@ -4,14 +4,14 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
-use fheather_core::{Ciphertext, Code, Error, Evaluation, Result, Setup};
+use fheather_core::{Ciphertext, Code, Error, Evaluation, KeyId, Result, Setup};
 use serde::{Deserialize, Serialize};
+use serde_with::{DisplayFromStr, serde_as};
 
 use crate::files::blame;
 use crate::json;
 use crate::server::names::Id;
 
-#[derive(Default)]
 pub struct Order {
     pub terms: Terms,
     pub program: Vec<u8>,
@@ -20,12 +20,17 @@ pub struct Order {
 }
 
 /// See [`Setup`].
-#[derive(Default, Serialize, Deserialize)]
+#[serde_as]
+#[derive(Serialize, Deserialize)]
 pub struct Terms {
     /// How many of the files are inputs.
     pub inputs: usize,
     pub handles: BTreeMap<String, Vec<(usize, String)>>,
     pub keep: Vec<String>,
+    /// Drawn on arrival if the client gave none, so that every attempt has the same random values.
+    pub seed: [u8; 32],
+    #[serde_as(as = "Option<DisplayFromStr>")]
+    pub key_id: Option<KeyId>,
 }
 
 impl Order {
@@ -72,6 +77,7 @@ impl Order {
             if is_input { &mut setup.inputs } else { &mut setup.stored }.push(file);
         }
         (setup.handles, setup.keep) = (self.terms.handles.clone(), self.terms.keep.clone());
+        (setup.seed, setup.key_id) = (Some(self.terms.seed), self.terms.key_id);
         (setup.threads, setup.max_rotations) = (threads, max_rotations);
         Evaluation::with(&program, setup)
     }
