@@ -65,3 +65,23 @@ fn division_rounds_toward_zero() {
     let answer = evaluate("i8", [a.into(), b.into()], &[("div", "i8", &[0, 1]), ("rem", "i8", &[0, 1])]);
     assert_eq!(answer, json!({ "div": a / b, "rem": a % b }));
 }
+
+#[test]
+fn a_program_with_no_input_draws_afresh_or_by_its_seed() {
+    let sandbox = Sandbox::with_server_key();
+    let program = json!({
+        "format": "fheather-program", "version": 1, "inputs": [],
+        "nodes": [{ "op": "random", "type": "u64", "draw": 0 }],
+        "outputs": [{ "name": "x", "type": "u64", "nodes": [0] }],
+    });
+    sandbox.write("draw.json", program.to_string());
+    let draw = |flags: &str| {
+        sandbox.run(&format!("run --key server.key --program draw.json -o result {flags}"));
+        sandbox.json("decrypt --key secret.key result")
+    };
+    let seeded = format!("--seed {}", "ab".repeat(32));
+    assert!(draw(&seeded) == draw(&seeded) && draw("") != draw(""));
+    assert_eq!(sandbox.json("inspect draw.json")["inputs"], json!({}));
+    sandbox.refuses("run --key server.key --program draw.json -o result --seed ab", "invalid-value", &["64"]);
+    sandbox.refuses("run --key server.key --program loan.json -o result", "invalid-value", &["income"]);
+}

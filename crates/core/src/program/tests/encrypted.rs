@@ -8,7 +8,8 @@ use num_bigint::BigInt;
 use serde_json::json;
 
 use super::sketch::{Sketch, every_operation};
-use crate::testing::{Random, backend, secret, secret_key, server_key};
+use crate::cipher::Form;
+use crate::testing::{Random, backend, field, secret, secret_key, server_key};
 use crate::{Ciphertext, Code, Evaluation, Mode, Program, SecretKey, ServerKey, Value};
 
 pub fn evaluation(program: &Program, inputs: &[&[u8]], threads: usize) -> crate::Result<Evaluation> {
@@ -86,7 +87,7 @@ fn a_result_and_uploads_of_both_modes_feed_one_program() {
 
 #[test]
 fn two_copies_of_one_ciphertext_come_out_with_different_noise() {
-    let copies = ["in0", "in1"].map(|name| {
+    let mut copies = ["in0", "in1"].map(|name| {
         let mut sketch = Sketch::default();
         let (_, constant) = (sketch.input("bool"), sketch.input("bool"));
         sketch.outputs = vec![constant];
@@ -98,6 +99,11 @@ fn two_copies_of_one_ciphertext_come_out_with_different_noise() {
     });
     let payload = |bytes: &[u8]| Ciphertext::from_bytes(bytes.to_vec()).unwrap().payload().to_vec();
     assert_eq!(payload(&copies[0]), payload(&copies[1]));
+    // Exact copies are read as one, so this gets another value in a bit that only fills the last byte.
+    let mut writer = Form::Result.writer(secret_key().key_id(), vec![field("in1", "bool")]).unwrap();
+    writer.payload().extend(payload(&copies[1]));
+    *writer.payload().last_mut().unwrap() ^= 0x80;
+    copies[1] = writer.finish();
 
     let mut sketch = Sketch::default();
     let [a, b] = ["bool"; 2].map(|ty| sketch.input(ty));
@@ -106,7 +112,7 @@ fn two_copies_of_one_ciphertext_come_out_with_different_noise() {
         sketch.outputs = vec![a, b, node];
         run(&sketch.program(), &[&copies[0], &copies[1]], 1)
     });
-    assert_ne!(first, second);
+    assert!(first != second);
     sketch.assert_answer(&[1.into(), 1.into()], &secret_key().decrypt(&second).unwrap());
 }
 

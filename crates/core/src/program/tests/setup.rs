@@ -92,8 +92,8 @@ fn small_evaluations_share_batches() {
     let [first, others @ ..] = evaluations.each_ref();
     finish(first, &others);
     for (at, evaluation) in (0..).zip(&evaluations) {
-        // All that is left for the others is to pack their two results.
-        assert_eq!(finish(evaluation, &[]), if at == 0 { 0 } else { 2 });
+        // All that is left for the others is to pack their results.
+        assert_eq!(finish(evaluation, &[]), if at == 0 { 0 } else { 1 });
         assert_eq!(bytes(&evaluation.result().unwrap()), [78 * at]);
     }
 }
