@@ -7,7 +7,5 @@ mod vertical;
 
 pub use circuit::{CircuitKey, gadget_levels};
 pub use programmable::{BootstrapKey, Lookup, Table};
-#[cfg(test)]
-pub use rotation::switch_modulus;
-pub use rotation::{BATCH, Rotation, RotationKey};
+pub use rotation::{BATCH, Rotation, RotationKey, switch_modulus};
 pub use vertical::{cmux_tree, vertical_packing};

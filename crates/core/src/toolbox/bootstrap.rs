@@ -4,13 +4,12 @@ use super::ggsw::MAX_TABLE_BITS;
 use super::{CircuitSet, Decomposition, Ggsw, GgswConversion, Key, KeySwitch, Lwe, Route, vertical_packing};
 use crate::bootstrap::{RotationKey, gadget_levels};
 use crate::error::{Result, error};
-use crate::lattice::Decoder;
 use crate::math::fft::Workspace;
 use crate::math::gadget::Gadget;
 use crate::params::noise;
 
-/// Bit extraction is refused where it would misread a bit more often than this, and than the set does anyway.
-const MAX_FAILURE_LOG2: f64 = -40.0;
+/// A function is refused where it would fail more often than this; bit extraction, if the set itself fails less.
+pub(super) const MAX_FAILURE_LOG2: f64 = -40.0;
 
 /// All the keys of a circuit bootstrap. An encrypted *bit* has the phase 0 or 1/2, so that adding is exclusive or.
 ///
@@ -34,14 +33,9 @@ impl Bootstrapper {
         let key_switch = switch(key, &small, set.key_switch)?;
         let mut bytes = conversion.key_bytes() + key_switch.key_bytes();
         let mut rotation_key = |decomposition: Decomposition| {
-            let (mut secret, ring, gadget) = (key.polynomials(&key.shape)?, key.shape.0, decomposition.gadget);
-            let (fft, bits) = (key.shape.fft()?, small.bits.bits());
-            key.shape.check_rows(bits.len() * (ring.rank + 1) * decomposition.levels())?;
-            let seeded =
-                key.seeded(|encryptor, out| bits.iter().for_each(|bit| encryptor.ggsw(&mut secret, gadget, *bit, out)));
-            bytes += seeded.len();
-            let mut decoder = Decoder::new(&seeded);
-            Ok(RotationKey(bits.iter().map(|_| decoder.ggsw(&fft, &ring, gadget)).collect()))
+            let (rotation, len) = key.rotation_key(&small, decomposition)?;
+            bytes += len;
+            Ok(rotation)
         };
         let rotation = rotation_key(set.rotation)?;
         let refreshing = set.refreshing.filter(|_| route == Route::Patched).map(rotation_key).transpose()?;

@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::ciphertext::Tag;
-use super::{Glwe, Lwe, Shape};
+use super::{Decomposition, Glwe, Lwe, Shape};
+use crate::bootstrap::RotationKey;
 use crate::error::{Result, error};
 use crate::lattice::{self, Decoder, Encryptor, GlweSecret, LweSecret};
 use crate::math::sampling::{Masks, Secret};
@@ -46,6 +47,17 @@ impl Key {
         let mut bytes = Vec::new();
         write(&mut Encryptor::new(&self.fresh(), &mut bytes), &mut bytes);
         bytes
+    }
+
+    /// The bits of `small` under this key, for blind rotations, and their size with a seed for the masks.
+    pub(super) fn rotation_key(&self, small: &Self, decomposition: Decomposition) -> Result<(RotationKey, usize)> {
+        let (mut secret, ring, gadget) = (self.polynomials(&self.shape)?, self.shape.0, decomposition.gadget);
+        let (fft, bits) = (self.shape.fft()?, small.bits.bits());
+        self.shape.check_rows(bits.len() * (ring.rank + 1) * decomposition.levels())?;
+        let seeded =
+            self.seeded(|encryptor, out| bits.iter().for_each(|bit| encryptor.ggsw(&mut secret, gadget, *bit, out)));
+        let mut decoder = Decoder::new(&seeded);
+        Ok((RotationKey(bits.iter().map(|_| decoder.ggsw(&fft, &ring, gadget)).collect()), seeded.len()))
     }
 
     /// An LWE encryption of `phase`.

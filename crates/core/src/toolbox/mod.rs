@@ -1,8 +1,10 @@
 //! The techniques of *Patching and Extending the WWL+ Circuit Bootstrapping Method to FFT Domains*, one by one and at
 //! any parameters, for study and measurement. Sections, tables and algorithms that are cited here are that paper's.
+//! The exceptions are [`Prf`] and the items named after it, which follow *Homomorphic Evaluation of LWR-based PRFs and
+//! Application to Transciphering*.
 //!
 //! To protect data, use [`SecretKey`](crate::SecretKey) and [`Program`](crate::Program) instead: nothing here
-//! estimates the security of a [`Shape`], and the paper's own sets are [`below_128_bits`].
+//! estimates the security of a [`Shape`], and the papers' own sets are [`below_128_bits`].
 //!
 //! A *phase* is a point of the torus, as a multiple of 2^−64. A *variance* is in fractions of the torus, squared.
 //!
@@ -31,6 +33,7 @@ mod ggsw;
 mod key;
 mod key_switch;
 mod parameters;
+mod prf;
 mod sets;
 
 #[cfg(test)]
@@ -44,4 +47,5 @@ pub use ggsw::{Ggsw, GgswConversion, vertical_packing};
 pub use key::Key;
 pub use key_switch::KeySwitch;
 pub use parameters::{Decomposition, Shape};
-pub use sets::{CircuitSet, Route, below_128_bits};
+pub use prf::{Prf, PrfCiphertext, PrfEvaluator, PrfKind};
+pub use sets::{CircuitSet, PrfSet, Route, below_128_bits};

@@ -58,7 +58,7 @@ impl Shape {
 
     /// Refuses a key of `rows` ciphertexts of this shape that is too large to hold.
     pub(super) fn check_rows(&self, rows: usize) -> Result<()> {
-        let bytes = 8 * rows as u64 * (self.0.dimension() + self.0.degree) as u64;
+        let bytes = (rows as u64).saturating_mul(8 * (self.0.dimension() + self.0.degree) as u64);
         if bytes > MAX_KEY_BYTES {
             return Err(error!(
                 TooLarge,

@@ -1,4 +1,4 @@
-//! Parameter sets for circuit bootstrapping.
+//! Parameter sets for circuit bootstrapping, and for the LWR paper's functions.
 
 use super::{Decomposition, Shape};
 
@@ -39,12 +39,30 @@ pub struct CircuitSet {
     pub scheme_switch: Decomposition,
 }
 
-/// The paper's sets. **They give 124 to 125 bits of security**, and are here to reproduce its figures.
+/// The parameters of a [`Prf`](super::Prf). To try others, start from one of [`below_128_bits`] with `..`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PrfSet {
+    /// Of the key that the function's key is encrypted under. With its degree N, the LWR modulus is 2N.
+    pub shape: Shape,
+    /// Of the function's key. Its deviation is used only by the key switch.
+    pub secret: Shape,
+    /// log2 of the plaintext modulus p, padding included.
+    pub bits: u32,
+    /// Of the evaluation key.
+    pub rotation: Decomposition,
+    /// Depths 2 and 3: of the switch back to the function's key.
+    pub key_switch: Option<Decomposition>,
+}
+
+/// The papers' sets. **They give less than 128 bits of security**, and are here to reproduce the papers' figures.
 ///
-/// Deviations are those of the `tfhe` crate 0.5.3, from which the paper takes its sets, and for AES's small key that
-/// of the authors' implementation. Splits are those of table 7.
+/// The circuit paper's give 124 to 125 bits. In the LWR paper's, LWR itself holds at 128 bits for
+/// [`PrfKind::Floor`](super::PrfKind::Floor), but the keys that encrypt the function's key have too little noise.
+///
+/// Deviations are those of the `tfhe` crate 0.5.3, from which the papers take their sets, and for AES's small key that
+/// of the authors' implementation. Splits are those of the circuit paper's table 7.
 pub mod below_128_bits {
-    use super::{CircuitSet, Decomposition, Shape};
+    use super::{CircuitSet, Decomposition, PrfSet, Shape};
 
     const RING_DEVIATION: f64 = -51.5949;
 
@@ -110,4 +128,48 @@ pub mod below_128_bits {
         automorphisms: Decomposition::known(7, 7).known_split(35),
         ..AES_I
     };
+
+    /// A key that encrypts nothing, and so has the largest deviation.
+    const fn lwr(dimension: usize) -> Shape {
+        Shape::known(1, dimension, -8.0)
+    }
+
+    /// The LWR paper's table 1, `MESSAGE_1_CARRY_1`: three bits.
+    pub const PRF_1_1: PrfSet = PrfSet {
+        shape: Shape::known(512, 3, -38.0755),
+        secret: lwr(409),
+        bits: 3,
+        rotation: Decomposition::known(18, 1),
+        key_switch: None,
+    };
+
+    /// The LWR paper's table 1, `MESSAGE_2_CARRY_2`: five bits.
+    pub const PRF_2_2: PrfSet = PrfSet {
+        shape: Shape::known(2048, 1, RING_DEVIATION),
+        secret: lwr(445),
+        bits: 5,
+        rotation: Decomposition::known(23, 1),
+        key_switch: None,
+    };
+
+    /// The LWR paper's table 2, Opt-2-2-256.
+    pub const PRF_2_2_256: PrfSet = PrfSet { shape: Shape::known(256, 8, RING_DEVIATION), secret: lwr(980), ..PRF_2_2 };
+
+    /// The LWR paper's table 2, Opt-2-2-512.
+    pub const PRF_2_2_512: PrfSet = PrfSet { shape: Shape::known(512, 4, RING_DEVIATION), secret: lwr(455), ..PRF_2_2 };
+
+    /// The LWR paper's table 2, Opt-2-2-1024.
+    pub const PRF_2_2_1024: PrfSet = PrfSet { shape: Shape::known(1024, 2, RING_DEVIATION), ..PRF_2_2_512 };
+
+    /// Four bits at depth 2. The LWR paper gives no set; this is all of `MESSAGE_2_CARRY_2`, with its small key as the
+    /// function's.
+    pub const PRF_DEPTH_2: PrfSet = PrfSet {
+        secret: Shape::known(1, 742, -17.1099),
+        bits: 4,
+        key_switch: Some(Decomposition::known(3, 5)),
+        ..PRF_2_2
+    };
+
+    /// Two bits at depth 3, which needs four times the margin.
+    pub const PRF_DEPTH_3: PrfSet = PrfSet { bits: 2, ..PRF_DEPTH_2 };
 }

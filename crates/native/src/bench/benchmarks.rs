@@ -5,7 +5,7 @@ use fheather_core::{Mode, Part, Result, ServerKey};
 use super::job::Job;
 use super::memory::{peak_during, resident_bytes};
 use super::rig::{Rig, Timing, time};
-use super::{Benchmark, Figure, paper};
+use super::{Benchmark, Figure, paper, prf};
 
 /// `prepare` and `scaling` come first, since memory that others have freed would hide their growth.
 pub const BENCHMARKS: &[Benchmark] = &[
@@ -102,6 +102,16 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "paper-table-4", about: "Slow: its Lev-to-GGSW errors", measure: paper::table_4 },
     Benchmark { name: "paper-table-5", about: "Slow: its circuit bootstraps", measure: paper::table_5 },
     Benchmark { name: "paper-table-6", about: "Slow: its AES", measure: paper::table_6 },
+    Benchmark {
+        name: "prf-table-1",
+        about: "The LWR paper's PRF, beside our cipher",
+        measure: |rig| prf::table_1(transcipher(rig)?),
+    },
+    Benchmark {
+        name: "prf-table-2",
+        about: "The same at its optimised sets",
+        measure: |rig| prf::table_2(transcipher(rig)?),
+    },
 ];
 
 fn milliseconds(timing: &Timing, count: usize) -> Vec<Figure> {

@@ -4,6 +4,7 @@ mod benchmarks;
 mod job;
 mod memory;
 mod paper;
+mod prf;
 mod rig;
 
 use std::num::NonZeroUsize;
