@@ -8,7 +8,7 @@ const SLOW = "tests/**/*.slow.test.ts";
 
 export default defineConfig({
   // The tests see what users get: the built package, loaded by Node.js itself.
-  resolve: { alias: { "fheather/local": built("local"), fheather: built("index") } },
+  resolve: { alias: { "fheather/evm": built("evm"), "fheather/local": built("local"), fheather: built("index") } },
   test: {
     server: { deps: { external: [/\/dist\//] } },
     // The server under test already uses every core.

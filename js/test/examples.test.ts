@@ -1,5 +1,5 @@
 // The examples of the README, the reference and the TSDoc: each is type-checked, run, and its output compared.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startServer } from "../../examples/start-server.mjs";
@@ -7,12 +7,13 @@ import { against, codeBlocks, Consumer, readmeExamples, ROOT, serverSnippet } fr
 
 const { url, stop } = await startServer();
 const project = new Consumer().link();
+symlinkSync(join(ROOT, "node_modules/viem"), project.path("node_modules/viem"));
 afterAll(stop);
 afterAll(() => project.remove());
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const sources = readdirSync(join(ROOT, "js/src"), { recursive: true }).filter((name) => /(?<!\.d)\.ts$/.test(name));
-const pages = ["docs/javascript.md", "docs/aes.md"];
+const pages = ["docs/javascript.md", "docs/aes.md", "docs/evm.md"];
 const examples = [...pages, ...sources.map((name) => `js/src/${name}`)].flatMap((path) =>
   codeBlocks(read(path).replace(/^ +\* ?/gm, "")).map((code, index) => ({
     name: `${path.replace(/\W/g, "-")}-${index + 1}`,
@@ -39,9 +40,9 @@ test.each(examples)("$name prints what its comments say", async ({ name, code })
 });
 
 test("every export has an example", () => {
-  const names = read("js/src/index.ts").match(/(?<=[{,] (type )?)\w+(?=,| })/g);
+  const names = (read("js/src/index.ts") + read("js/src/evm.ts")).match(/(?<=[{,] (type )?)\w+(?=,| })/g);
   const source = sources.map((name) => read(`js/src/${name}`)).join("\n");
-  expect(names).toContain("Client");
+  expect(names).toEqual(expect.arrayContaining(["Client", "reveal"]));
   for (const name of names) expect(source).toMatch(new RegExp(`\`\`\`\n \\*/\nexport (async )?\\w+ ${name}\\b`));
 });
 

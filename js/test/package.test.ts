@@ -21,7 +21,21 @@ test("the whole client, WebAssembly and JavaScript, is at most 100 KiB gzipped",
 
 test("it has no runtime dependency", () => {
   const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
-  expect(Object.keys(manifest).filter((key) => /dependencies/i.test(key))).toEqual(["devDependencies"]);
+  const kinds = Object.keys(manifest).filter((key) => /dependencies$/i.test(key));
+  expect(kinds).toEqual(["peerDependencies", "devDependencies"]);
+  for (const name in manifest.peerDependencies) expect(manifest.peerDependenciesMeta[name]).toEqual({ optional: true });
+});
+
+test.each(["await import", "require"])("fheather/evm loads by %s, and throws the main entry's errors", async (load) => {
+  const output = await evaluate(`
+    import { createRequire } from "node:module";
+    import { FheatherError } from "fheather";
+    const require = createRequire(import.meta.url);
+    const evm = ${load}("fheather/evm");
+    const error = await evm.revealPublic("0x", {}).catch((error) => error);
+    console.log(Object.keys(evm).sort().join(), error instanceof FheatherError);`);
+  expect(output).toBe("createKeyHolder,reveal,revealPublic,runCoprocessor true\n");
+  expect(readFileSync(join(ROOT, "dist/evm.js"), "utf8")).toMatch(/from ?"viem"/);
 });
 
 test.each([

@@ -5,7 +5,8 @@ import { resolve } from "node:path";
 import { build } from "rolldown";
 import { GENERATED } from "./wasm.mjs";
 
-const ENTRIES = ["index", "local"];
+const ENTRIES = ["index", "local", "evm"];
+const SHARED = ["./error-class.js", "../index.js"];
 const source = (name) => resolve(`js/src/${name}.ts`);
 
 /** Base64 spoils a web server's compression, but costs next to nothing on bytes that are already compressed. */
@@ -57,20 +58,22 @@ function builtModules({ wasm, edge }) {
 }
 
 /**
- * Each entry is one file, which spares a page a round trip. `local` takes the error class from `index`.
+ * Each entry is one file, which spares a page a round trip. The others take the error class from `index`, and
+ * `evm` the functions that make programs too.
  * Functions and classes keep their names, for stack traces.
  */
 async function buildScript(name, { dir, extension, format, ...options }) {
   const keepNames = { function: true, class: true };
-  const errorClass = {
-    name: "error-class",
+  const fromIndex = {
+    name: "from-index",
     resolveId: (id) =>
-      name === "local" && id === "./error-class.js" ? { id: `./index.${extension}`, external: true } : null,
+      name !== "index" && SHARED.includes(id) ? { id: `./index.${extension}`, external: true } : null,
   };
   const { output } = await build({
     ...COMMON,
     input: source(name),
-    plugins: [errorClass, builtModules(options)],
+    external: /^viem($|\/)/,
+    plugins: [fromIndex, builtModules(options)],
     output: {
       file: `${dir}/${name}.${extension}`,
       format,

@@ -1,0 +1,139 @@
+// Follows the executor's requests, and has the server compute them.
+import { getAddress, type Address } from "viem";
+import { isList } from "../arguments.js";
+import { FheatherError, unlessAborted } from "../error.js";
+import type { PublicServer } from "../index.js";
+import { Chain, CHAIN_RULES, type ChainOptions } from "./chain.js";
+import { Checkpoint, type CheckpointStore } from "./checkpoint.js";
+import { ADDRESS, checkRules, FUNCTION, optional, SIGNAL, wholeFrom, withMethods, type Rule } from "./checks.js";
+import { evaluateAll, type JobSettings } from "./jobs.js";
+import { pause } from "./pause.js";
+import { isAuthentic, type ChainRequest } from "./protocol.js";
+import { readRequests } from "./request-reader.js";
+
+/**
+ * The options of {@link runCoprocessor}.
+ *
+ * @example
+ * ```ts
+ * import type { CoprocessorOptions } from "fheather/evm";
+ *
+ * const tuning: Partial<CoprocessorOptions> = { fromBlock: 21_000_000, pollMs: 4000, concurrency: 16 };
+ * ```
+ */
+export interface CoprocessorOptions extends ChainOptions {
+  /** From `publicKey.connect`. Its token needs the scopes `run`, `store` and `read`. */
+  readonly server: PublicServer;
+  /** The contracts whose requests it computes. Anyone may call the executor, and all others are ignored. */
+  readonly contracts: readonly Address[];
+  /** Without one, each start goes through all requests again, and computes those that have no value. */
+  readonly checkpoint?: CheckpointStore | undefined;
+  /** A block no later than the contracts' first request; by default 0. */
+  readonly fromBlock?: number | undefined;
+  /** The wait between two looks at the chain; by default 1000. */
+  readonly pollMs?: number | undefined;
+  /** The most jobs on the server at once; by default 4. */
+  readonly concurrency?: number | undefined;
+  /** Stops it, and the jobs under way. */
+  readonly signal?: AbortSignal | undefined;
+  /** Told of each failure that it will retry and each request that it skips; by default `console.error`. */
+  readonly onError?: ((error: FheatherError) => void) | undefined;
+}
+
+const RULES: Record<keyof CoprocessorOptions, Rule> = {
+  ...CHAIN_RULES,
+  server: withMethods("a server from publicKey.connect", "evaluate", "store", "list"),
+  contracts: ["an array of one or more addresses", (list) => isList(list) && list.length > 0 && list.every(ADDRESS[1])],
+  checkpoint: optional(withMethods("an object with load and save", "load", "save")),
+  fromBlock: optional(wholeFrom(0)),
+  pollMs: optional(wholeFrom(1)),
+  concurrency: optional(wholeFrom(1)),
+  signal: optional(SIGNAL),
+  onError: optional(FUNCTION),
+};
+
+/** After failures the wait doubles, up to this many times `pollMs`. */
+const LONGEST_WAIT = 32;
+
+class Follower {
+  readonly #chain: Chain;
+  readonly #options: CoprocessorOptions;
+  readonly #jobs: JobSettings;
+  #started: { chainId: number; checkpoint: Checkpoint } | undefined;
+
+  constructor(options: CoprocessorOptions, jobs: JobSettings) {
+    this.#chain = new Chain(options);
+    this.#options = options;
+    this.#jobs = jobs;
+  }
+
+  async #start(): Promise<{ chainId: number; checkpoint: Checkpoint }> {
+    await this.#chain.keyHolder();
+    const chainId = await this.#chain.id();
+    const owner = `${chainId}/${getAddress(this.#chain.executor)}`;
+    return { chainId, checkpoint: await Checkpoint.load(this.#options.checkpoint, owner) };
+  }
+
+  /** Computes all that was asked up to the newest confirmed block. */
+  async catchUp(): Promise<void> {
+    const chain = this.#chain;
+    const { contracts, fromBlock = 0, signal } = this.#options;
+    const { chainId, checkpoint } = (this.#started ??= await this.#start());
+    const last = await chain.confirmed();
+    const hash = await chain.hashOf(last);
+    const mark = await checkpoint.newest(chain);
+    if (hash === undefined || (mark !== undefined && mark.block > last)) return;
+
+    const counts: Record<Address, number> = {};
+    let requests: ChainRequest[] = [];
+    const callers = [...new Set(contracts.map((address) => getAddress(address)))];
+    if (mark?.hash === hash && callers.every((caller) => caller in mark.counts)) return;
+    for (const caller of callers) {
+      const count = Number((await chain.view({ functionName: "requestCount", args: [caller] }, last)) ?? 0);
+      const next = mark?.counts[caller];
+      const first = BigInt(mark === undefined || next === undefined ? fromBlock : mark.block + 1);
+      requests = requests.concat(await readRequests(chain, { caller, next: next ?? 0, count, first, last }, signal));
+      counts[caller] = count;
+    }
+    // With this hash unchanged, the mark, the counts and the logs are all of one chain.
+    if ((await chain.hashOf(last)) !== hash) return;
+    if (!requests.every((request) => isAuthentic(request, chainId, chain.executor))) {
+      throw new FheatherError("corrupt", "the node gave a request that does not match its handle; use another node");
+    }
+    requests.sort((a, b) => Number(a.block - b.block) || a.logIndex - b.logIndex);
+    await evaluateAll(requests, this.#jobs);
+    await checkpoint.add({ block: Number(last), hash, counts });
+  }
+}
+
+/**
+ * Computes what the contracts ask for, and stores each value on the server, encrypted. It needs no secret.
+ * It outlasts any failure of the node or the server, and resolves only when the signal stops it.
+ *
+ * @example
+ * ```ts
+ * import type { PublicKey } from "fheather";
+ * import { runCoprocessor, type ChainOptions } from "fheather/evm";
+ *
+ * async function follow(chain: ChainOptions, game: `0x${string}`, publicKey: PublicKey, signal: AbortSignal) {
+ *   const server = await publicKey.connect("http://127.0.0.1:8420");
+ *   await runCoprocessor({ ...chain, server, contracts: [game], signal });
+ * }
+ * ```
+ */
+export async function runCoprocessor(options: CoprocessorOptions): Promise<void> {
+  checkRules(options, RULES);
+  const { server, pollMs = 1000, concurrency = 4, signal, onError = console.error } = options;
+  const follower = new Follower(options, { server, concurrency, signal, onError });
+  for (let wait = 0; ; ) {
+    try {
+      await pause(wait * pollMs, signal);
+      await unlessAborted(signal, () => follower.catchUp());
+      wait = 1;
+    } catch (cause) {
+      if (signal?.aborted) return;
+      onError(cause instanceof FheatherError ? cause : new FheatherError("internal", String(cause), { cause }));
+      wait = Math.min(2 * wait || 1, LONGEST_WAIT);
+    }
+  }
+}

@@ -1,0 +1,57 @@
+// Reads every request of a contract from a node that may refuse, cut or page its answers.
+// Requests are numbered and the executor counts them, so a missing one is known and is asked for by its number.
+import type { Address } from "viem";
+import { FheatherError, throwIfAborted } from "../error.js";
+import type { Chain } from "./chain.js";
+import type { ChainRequest } from "./protocol.js";
+
+const MOST_REQUESTS = 256;
+
+/** The requests numbered from `next` up to but not including `count`, which lie in the blocks `first` to `last`. */
+export interface Wanted {
+  readonly caller: Address;
+  readonly next: number;
+  readonly count: number;
+  readonly first: bigint;
+  readonly last: bigint;
+}
+
+export async function readRequests(chain: Chain, wanted: Wanted, signal?: AbortSignal): Promise<ChainRequest[]> {
+  const { caller, count, last } = wanted;
+  const found: ChainRequest[] = [];
+  let { next, first } = wanted;
+  let blocks = last - first + 1n;
+  let most = MOST_REQUESTS;
+  while (next < count) {
+    throwIfAborted(signal);
+    if (first > last) {
+      const advice = "check fromBlock, and that the node keeps old logs";
+      throw new FheatherError("not-found", `the node's logs lack request ${next} of ${caller}; ${advice}`);
+    }
+    const to = first + blocks - 1n < last ? first + blocks - 1n : last;
+    const numbers = Array.from({ length: Math.min(most, count - next) }, (_, at) => BigInt(next + at));
+    let page: ChainRequest[];
+    try {
+      page = await chain.requests(caller, numbers, first, to);
+    } catch (error) {
+      if (to === first && numbers.length === 1) throw error;
+      // Nodes word their limits in many ways, so any refusal counts as one, provided that the node is still there.
+      await chain.id();
+      if (to > first) blocks = (to - first + 1n) / 2n;
+      else most = numbers.length >> 1;
+      continue;
+    }
+    const before = next;
+    for (const request of page.sort((a, b) => a.sequence - b.sequence)) {
+      if (request.sequence !== next) continue;
+      found.push(request);
+      next++;
+      first = request.block;
+    }
+    if (next > before) continue;
+    // A node that keeps the end of a long answer gives later requests and not the next one.
+    if (page.length > 0 && numbers.length > 1) most = numbers.length >> 1;
+    else first = to + 1n;
+  }
+  return found;
+}
