@@ -94,7 +94,8 @@ contract Executor {
         bytes32 domain = keccak256(abi.encode(DOMAIN, keccak256("fheather"), keccak256("1"), block.chainid, this));
         bytes32 message = keccak256(abi.encode(PUBLIC_REVEAL, handle, value));
         bytes32 digest = keccak256(abi.encodePacked("\x19\x01", domain, message));
-        if (uint256(s) > HALF_ORDER || ecrecover(digest, uint8(signature[64]), r, s) != keyHolder) revert BadSignature();
+        if (uint256(s) > HALF_ORDER) revert BadSignature();
+        if (ecrecover(digest, uint8(signature[64]), r, s) != keyHolder) revert BadSignature();
         verified[handle][msg.sender] = true;
     }
 

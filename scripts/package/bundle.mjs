@@ -97,7 +97,8 @@ function buildTypes() {
 
 export async function bundle() {
   rmSync("dist", { recursive: true, force: true });
-  const [entries] = await Promise.all(BUILDS.map((kind) => Promise.all(ENTRIES.map((name) => buildScript(name, kind)))));
+  const buildAll = (kind) => Promise.all(ENTRIES.map((name) => buildScript(name, kind)));
+  const [entries] = await Promise.all(BUILDS.map(buildAll));
   // In Node.js `import` leads to the CommonJS build, so that a process that does both holds each class once.
   for (const { name, exports } of entries) {
     writeFileSync(`dist/node/${name}.mjs`, `export { ${exports.join(", ")} } from "./${name}.cjs";\n`);

@@ -1,7 +1,7 @@
 // Follows the executor's requests, and has the server compute them.
 import { getAddress, type Address } from "viem";
 import { isList } from "../arguments.js";
-import { FheatherError, unlessAborted } from "../error.js";
+import { FheatherError, throwIfAborted, unlessAborted } from "../error.js";
 import type { PublicServer } from "../index.js";
 import { Chain, CHAIN_RULES, type ChainOptions } from "./chain.js";
 import { Checkpoint, type CheckpointStore } from "./checkpoint.js";
@@ -102,6 +102,7 @@ class Follower {
     }
     requests.sort((a, b) => Number(a.block - b.block) || a.logIndex - b.logIndex);
     await evaluateAll(requests, this.#jobs);
+    throwIfAborted(signal);
     await checkpoint.add({ block: Number(last), hash, counts });
   }
 }

@@ -32,12 +32,8 @@ function group(requests: readonly ChainRequest[]): Job[] {
   return [...jobs.values()];
 }
 
-async function run(job: Job, { server, signal }: JobSettings): Promise<void> {
-  const missing: ChainRequest[] = [];
-  for (const request of job) if (!(await findStored(server, request.handle, signal))) missing.push(request);
-  const [first] = missing;
-  if (first === undefined) return;
-
+async function evaluate(job: Job, { server, signal }: JobSettings): Promise<Uint8Array> {
+  const [first] = job;
   const inputs: Record<string, Handle> = {};
   for (const operand of inputsOf(first)) {
     const stored = await findStored(server, operand, signal);
@@ -48,8 +44,28 @@ async function run(job: Job, { server, signal }: JobSettings): Promise<void> {
     inputs[fieldOf(operand)] = stored;
   }
   const deck = first.operation === "deal" ? first.operands[0] : undefined;
-  const program = deck === undefined ? valueProgram(first) : cardsProgram(deck, missing);
-  const result = await server.evaluate(program, inputs, { seed: seedOf(deck ?? first.handle), signal });
+  const program = deck === undefined ? valueProgram(first) : cardsProgram(deck, job);
+  return server.evaluate(program, inputs, { seed: seedOf(deck ?? first.handle), signal });
+}
+
+async function run(job: Job, settings: JobSettings): Promise<void> {
+  const { server, signal } = settings;
+  const missing: ChainRequest[] = [];
+  for (const request of job) if (!(await findStored(server, request.handle, signal))) missing.push(request);
+  const [first, ...others] = missing;
+  if (first === undefined) return;
+
+  let result: Uint8Array;
+  try {
+    result = await evaluate([first, ...others], settings);
+  } catch (cause) {
+    if (!(cause instanceof FheatherError && LASTING.includes(cause.code))) throw cause;
+    // One costly card must not take the others with it.
+    if (others.length > 0) for (const card of missing) await run([card], settings);
+    else settings.onError(new FheatherError(cause.code, `skipped ${first.handle}: ${cause.message}`, { cause }));
+    return;
+  }
+  // No failure to store is lasting: `too-large` here means a full quota.
   for (const { handle } of missing) await server.store(result, { name: handle, signal });
 }
 
@@ -66,10 +82,7 @@ export async function evaluateAll(requests: readonly ChainRequest[], settings: J
     try {
       if (failures.length === 0) await run(job, settings);
     } catch (cause) {
-      if (cause instanceof FheatherError && LASTING.includes(cause.code)) {
-        const message = `skipped ${job.map(({ handle }) => handle).join(", ")}: ${cause.message}`;
-        settings.onError(new FheatherError(cause.code, message, { cause }));
-      } else failures.push(cause);
+      failures.push(cause);
     } finally {
       free++;
       waiting.shift()?.();

@@ -6,6 +6,8 @@ import type { Chain } from "./chain.js";
 import type { ChainRequest } from "./protocol.js";
 
 const MOST_REQUESTS = 256;
+/** After so many answers in a row the range doubles again, since a refusal may have had another cause. */
+const ANSWERS_TO_WIDEN = 8;
 
 /** The requests numbered from `next` up to but not including `count`, which lie in the blocks `first` to `last`. */
 export interface Wanted {
@@ -22,6 +24,7 @@ export async function readRequests(chain: Chain, wanted: Wanted, signal?: AbortS
   let { next, first } = wanted;
   let blocks = last - first + 1n;
   let most = MOST_REQUESTS;
+  let answers = 0;
   while (next < count) {
     throwIfAborted(signal);
     if (first > last) {
@@ -39,8 +42,10 @@ export async function readRequests(chain: Chain, wanted: Wanted, signal?: AbortS
       await chain.id();
       if (to > first) blocks = (to - first + 1n) / 2n;
       else most = numbers.length >> 1;
+      answers = 0;
       continue;
     }
+    if (++answers % ANSWERS_TO_WIDEN === 0 && to < last) blocks *= 2n;
     const before = next;
     for (const request of page.sort((a, b) => a.sequence - b.sequence)) {
       if (request.sequence !== next) continue;
