@@ -53,8 +53,8 @@ test.each([
     const before = Reflect.ownKeys(globalThis).length;
     const names = [...Object.keys(${load}("fheather")).sort(), ...Object.keys(${load}("fheather/local"))];
     stdout.write(names + " " + (Reflect.ownKeys(globalThis).length - before));`);
-  const functions = "aesUpload,at,constant,dot,inspect,program,random,randomBelow,shuffle,sort,sum,toFixedPoint,localServer";
-  expect(output).toBe(`Client,FheatherError,Program,PublicKey,${functions} 0`);
+  const functions = "aesUpload,at,constant,dot,inspect,program,random,randomBelow,shuffle,sort,sum,toFixedPoint";
+  expect(output).toBe(`Client,FheatherError,Program,PublicKey,${functions},localServer 0`);
 });
 
 test.each(["DecompressionStream", "crypto"])("a runtime without %s gets an error, until it has one", async (name) => {
