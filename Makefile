@@ -4,7 +4,7 @@ CARGO := scripts/cargo-for host
 NODE := scripts/with-node
 VITEST := $(NODE) node_modules/.bin/vitest run
 
-.PHONY: demo playground build native package test lint test-slow bench
+.PHONY: demo playground dapp build native package test lint test-slow bench
 .NOTPARALLEL:
 
 demo: build
@@ -12,6 +12,9 @@ demo: build
 
 playground: build
 	@$(NODE) node examples/playground/start.mjs
+
+dapp: build
+	@$(NODE) node examples/dapp/start.mjs
 
 build: native package
 
@@ -31,6 +34,7 @@ lint: package
 	scripts/cargo-for wasm32-unknown-unknown clippy --package fheather-wasm -- -D warnings
 	scripts/cargo-for wasm32-unknown-unknown clippy --package fheather-wasm --features evaluator -- -D warnings
 	$(NODE) node_modules/.bin/tsc --project examples/playground
+	$(NODE) node_modules/.bin/tsc --project examples/dapp
 	$(NODE) node_modules/.bin/eslint --max-warnings 0
 
 test: lint build

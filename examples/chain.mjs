@@ -10,7 +10,7 @@ import { foundry } from "viem/chains";
 const require = createRequire(import.meta.url);
 
 /** Anvil funds the first ten accounts of this phrase. Everyone knows their keys. */
-const PHRASE = "test test test test test test test test test test test junk";
+export const PHRASE = "test test test test test test test test test test test junk";
 
 /** The binary itself, so that no install script is needed and a signal reaches it. */
 function anvilBinary() {

@@ -1,14 +1,11 @@
 // `make playground`: a real server and the page, until Ctrl-C.
+import { interruption, servePage } from "../serve-page.mjs";
 import { startServer } from "../start-server.mjs";
-import { servePage } from "./serve.mjs";
 
-const interrupted = new Promise((resolve) => {
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, resolve);
-});
-
+const interrupted = interruption();
 const server = await startServer();
 try {
-  const page = await servePage(server.url);
+  const page = await servePage("playground", { SERVER_URL: server.url });
   console.log(`\nThe playground is at ${page.url}\nIts server is at ${server.url}. Press Ctrl-C to stop both.`);
   await interrupted;
   await page.stop();

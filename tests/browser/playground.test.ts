@@ -1,6 +1,6 @@
 // The playground as a visitor meets it, with the keyboard alone.
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { servePage } from "../../examples/playground/serve.mjs";
+import { servePage } from "../../examples/serve-page.mjs";
 import { startServer } from "../../examples/start-server.mjs";
 import { launchChromium } from "../support/browsers";
 
@@ -8,7 +8,7 @@ const browser = await launchChromium();
 afterAll(() => browser.close());
 const server = await startServer();
 afterAll(server.stop);
-const site = await servePage(server.url);
+const site = await servePage("playground", { SERVER_URL: server.url });
 afterAll(site.stop);
 
 /** Opens the page on a small phone's screen. */
