@@ -58,6 +58,7 @@ pub struct Node {
     pub memory: NonZeroU32,
     /// A NATS server with JetStream, for the queue and the records that many processes share
     #[arg(long, env = "FHEATHER_NATS", value_name = "URL", requires = "objects", hide_env_values = true)]
+    #[arg(required_if_eq("threads", "0"))]
     pub nats: Option<String>,
     /// Where they keep large objects: s3://BUCKET/PREFIX, reached as the AWS_ variables say
     #[arg(long, env = "FHEATHER_OBJECTS", value_name = "URL", requires = "nats")]
