@@ -47,7 +47,7 @@ const OPTIONS = {
   parts: ["an array of strings", isStrings],
   create: ["a boolean", (value) => typeof value === "boolean"],
   secret: ["bytes", (value) => typeof value === "object" && value !== null],
-  seed: ["32 bytes", (value) => (value as Partial<ArrayBuffer> | null)?.byteLength === 32],
+  seed: ["32 bytes", (value) => typeof value === "object" && value !== null],
   signal: ["an AbortSignal", (value) => typeof (value as Partial<AbortSignal> | null)?.aborted === "boolean"],
   onProgress: ["a function", (value) => typeof value === "function"],
   fetch: ["a function", (value) => typeof value === "function"],

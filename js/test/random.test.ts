@@ -93,7 +93,7 @@ describe("encrypted", async () => {
     const others = await Promise.all(options.flatMap((each) => [server.run(wide, {}, each), local.run(wide, {}, each)]));
     expect(new Set([seeded, ...others].flatMap(Object.values)).size).toBe(2 * 6);
     const short = () => server.run(wide, {}, { seed: seed.subarray(1) });
-    expect(await failure(short)).toMatchObject(refusal("invalid-value", "32 bytes"));
+    expect(await failure(short)).toMatchObject(refusal("invalid-value", "32 bytes, not 31", "seed"));
   });
 
   test("random values are fit for operations", async () => {

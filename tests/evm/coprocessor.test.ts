@@ -143,6 +143,7 @@ describe("it misses no request on a node that", () => {
   test.each([
     ["limits the range of blocks", (logs, { fromBlock, toBlock }) => (toBlock - fromBlock > 2 ? refuse() : logs)],
     ["limits the number of logs", (logs) => (logs.length > 2 ? refuse() : logs)],
+    ["cuts the range in silence", (logs, { fromBlock }) => logs.filter((log) => log.blockNumber - fromBlock < 3)],
     ["gives only the first page", (logs) => logs.slice(0, 2)],
     ["gives only the last page", (logs) => logs.slice(-2)],
     ["repeats logs out of order", (logs) => [...logs, ...logs].reverse()],

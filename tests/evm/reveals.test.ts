@@ -109,7 +109,7 @@ test("a contract takes a public reveal once, and no forged one", async () => {
   await expect(probe.call("settle", handle, 41, "0x")).rejects.toThrow("NotPublic");
   for (const each of [handle, other]) await probe.call("publish", each);
   const { value, signature } = await revealPublic(handle, now);
-  expect(value).toBe(41n);
+  expect([value, await reveal([handle], { ...asAnn, wallet: bob })]).toEqual([41n, [41n]]);
 
   const order = 0xfffffffffffffffffffffffffffffffebaaedce6af48a03bbfd25e8cd0364141n;
   const { r, s, yParity } = parseSignature(signature);

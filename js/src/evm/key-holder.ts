@@ -142,18 +142,18 @@ class KeyHolder {
     return BigInt(expiry as number);
   }
 
-  /** With no account, the handles must be public. */
+  /** A public handle is open to every account, and to a caller with none. */
   async #checkAccess(handles: readonly Hex[], account: Address | undefined): Promise<void> {
     const chain = this.#chain;
-    const permits = (handle: Hex, block: bigint | "latest"): Promise<unknown> =>
-      account === undefined
-        ? chain.view({ functionName: "isPublic", args: [handle] }, block)
-        : chain.view({ functionName: "isAllowed", args: [handle, account] }, block);
+    const permits = async (handle: Hex, block: bigint | "latest"): Promise<boolean> =>
+      (account !== undefined &&
+        (await chain.view({ functionName: "isAllowed", args: [handle, account] }, block)) === true) ||
+      (await chain.view({ functionName: "isPublic", args: [handle] }, block)) === true;
     const confirmed = await chain.confirmed();
     let pending: Hex | undefined;
     for (const handle of handles) {
-      if ((await permits(handle, confirmed)) === true) continue;
-      if ((await permits(handle, "latest")) !== true) {
+      if (await permits(handle, confirmed)) continue;
+      if (!(await permits(handle, "latest"))) {
         throw new Refusal("unauthorized", `the contract has not allowed ${account ?? "the public"} to see ${handle}`);
       }
       pending = handle;

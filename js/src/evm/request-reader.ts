@@ -8,6 +8,8 @@ import type { ChainRequest } from "./protocol.js";
 const MOST_REQUESTS = 256;
 /** After so many answers in a row the range doubles again, since a refusal may have had another cause. */
 const ANSWERS_TO_WIDEN = 8;
+/** A request that is not found in so many ranges counts as lost. */
+const MOST_RANGES = 4096;
 
 /** The requests numbered from `next` up to but not including `count`, which lie in the blocks `first` to `last`. */
 export interface Wanted {
@@ -22,14 +24,23 @@ export async function readRequests(chain: Chain, wanted: Wanted, signal?: AbortS
   const { caller, count, last } = wanted;
   const found: ChainRequest[] = [];
   let { next, first } = wanted;
+  /** The next request is in this block or a later one. */
+  let earliest = first;
   let blocks = last - first + 1n;
+  let widest = blocks;
   let most = MOST_REQUESTS;
   let answers = 0;
   while (next < count) {
     throwIfAborted(signal);
     if (first > last) {
-      const advice = "check fromBlock, and that the node keeps old logs";
-      throw new FheatherError("not-found", `the node's logs lack request ${next} of ${caller}; ${advice}`);
+      // A node may search only the start of a range and not say so. Then the search is repeated in shorter ranges.
+      const span = last - earliest + 1n;
+      blocks = widest = (widest < span ? widest : span) / 2n;
+      if (blocks <= 0n || span / blocks > MOST_RANGES) {
+        const advice = "check fromBlock, and that the node keeps old logs";
+        throw new FheatherError("not-found", `the node's logs lack request ${next} of ${caller}; ${advice}`);
+      }
+      first = earliest;
     }
     const to = first + blocks - 1n < last ? first + blocks - 1n : last;
     const numbers = Array.from({ length: Math.min(most, count - next) }, (_, at) => BigInt(next + at));
@@ -45,13 +56,13 @@ export async function readRequests(chain: Chain, wanted: Wanted, signal?: AbortS
       answers = 0;
       continue;
     }
-    if (++answers % ANSWERS_TO_WIDEN === 0 && to < last) blocks *= 2n;
+    if (++answers % ANSWERS_TO_WIDEN === 0 && 2n * blocks <= widest) blocks *= 2n;
     const before = next;
     for (const request of page.sort((a, b) => a.sequence - b.sequence)) {
       if (request.sequence !== next) continue;
       found.push(request);
       next++;
-      first = request.block;
+      first = earliest = request.block;
     }
     if (next > before) continue;
     // A node that keeps the end of a long answer gives later requests and not the next one.

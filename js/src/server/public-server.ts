@@ -27,7 +27,9 @@ function checkInput(input: unknown, what: string, ownKeyId: string): [file: Blob
 }
 
 export function seedOf({ seed }: EvaluateOptions): Request["seed"] {
-  return seed && viewBytes(seed, "the seed", "seed").slice();
+  const bytes = seed && viewBytes(seed, "the seed", "seed");
+  if (bytes === undefined || bytes.length === 32) return bytes?.slice();
+  throw new FheatherError("invalid-value", `the seed must have 32 bytes, not ${bytes.length}`, { field: "seed" });
 }
 
 /** The entries of an object that has each of the program's inputs, and no other. */
