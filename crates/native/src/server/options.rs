@@ -11,6 +11,7 @@ use crate::commands::all_threads;
 
 /// The arguments of `serve`.
 #[derive(clap::Args)]
+#[command(mut_arg("nats", |nats| nats.required_if_eq("threads", "0")))]
 pub struct Serve {
     /// The address; beyond loopback it needs --jwt-key. Port 0 takes any free port
     #[arg(long, env = "FHEATHER_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8420", value_parser = address)]
@@ -58,7 +59,6 @@ pub struct Node {
     pub memory: NonZeroU32,
     /// A NATS server with JetStream, for the queue and the records that many processes share
     #[arg(long, env = "FHEATHER_NATS", value_name = "URL", requires = "objects", hide_env_values = true)]
-    #[arg(required_if_eq("threads", "0"))]
     pub nats: Option<String>,
     /// Where they keep large objects: s3://BUCKET/PREFIX, reached as the AWS_ variables say
     #[arg(long, env = "FHEATHER_OBJECTS", value_name = "URL", requires = "nats")]
