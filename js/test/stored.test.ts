@@ -55,14 +55,6 @@ describe.each([
     expect(read.sort()).toEqual([1, 2]);
   });
 
-  test("two runs that keep the same answer give values that are deleted apart", async () => {
-    const handles = await store({ a: "u8", b: "u8" }, { a: 9, b: 2 });
-    const keep = async () => (await server.run(difference, handles, { keep: ["difference"] })).difference;
-    const [first, second] = [await keep(), await keep()];
-    await server.delete(first);
-    expect(await server.read(second)).toBe(7);
-  });
-
   test("names stay text, and are listed by prefix in the order of their bytes", async () => {
     const { server, store } = await connected();
     const names = ["", "%", "../x", "a", "a b", "a&prefix=z#", "a+b", "a/b", "a_", "\uffff", "😀", "😀".repeat(50)];
@@ -103,6 +95,14 @@ describe.each([
     expect(await server.read((await contributor.store(result)).difference)).toBe((9 - 200) & 255);
     expect([await partsMade(undefined), await partsMade(undefined)]).toEqual([1, 0]);
     expect(await failure(() => partsMade("rsa"))).toMatchObject(refusal("invalid-value", "seeded"));
+  });
+
+  test("two runs that keep the same answer give values that are deleted apart", async () => {
+    const handles = await store({ a: "u8", b: "u8" }, { a: 9, b: 2 });
+    const keep = async () => (await server.run(difference, handles, { keep: ["difference"] })).difference;
+    const [first, second] = [await keep(), await keep()];
+    await server.delete(first);
+    expect(await server.read(second)).toBe(7);
   });
 
   test("a value from each source works in operations, beside a clear one", async () => {
