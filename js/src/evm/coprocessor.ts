@@ -7,7 +7,7 @@ import { Chain, CHAIN_RULES, type ChainOptions } from "./chain.js";
 import { Checkpoint, type CheckpointStore } from "./checkpoint.js";
 import { ADDRESS, checkRules, FUNCTION, optional, SIGNAL, wholeFrom, withMethods, type Rule } from "./checks.js";
 import { evaluateAll, type JobSettings } from "./jobs.js";
-import { pause } from "./pause.js";
+import { pause } from "../runtime/pause.js";
 import { isAuthentic, type ChainRequest } from "./protocol.js";
 import { readRequests } from "./request-reader.js";
 

@@ -4,7 +4,7 @@ import { getAddresses, getChainId, signTypedData } from "viem/actions";
 import { isList, isRecord } from "../arguments.js";
 import { FheatherError, isErrorCode, throwIfAborted, unlessAborted } from "../error.js";
 import { ADDRESS, checkRules, FUNCTION, optional, SIGNAL, wholeFrom, withMethods, type Rule } from "./checks.js";
-import { pause } from "./pause.js";
+import { pause } from "../runtime/pause.js";
 import { domainOf, isValueHandle, MAX_HANDLES, PRIVATE_REVEAL } from "./protocol.js";
 
 /**

@@ -1,6 +1,7 @@
 // Sends requests, and sends them again while they fail in a way that may pass. Every request is safe to repeat.
 import { isRecord } from "../arguments.js";
 import { FheatherError, isErrorCode, kindOf, throwIfAborted, unlessAborted, type ErrorCode } from "../error.js";
+import { pause } from "../runtime/pause.js";
 
 /**
  * The options of `client.connect`.
@@ -79,12 +80,6 @@ function whenever(ms: number, signal: AbortSignal | undefined, act: () => void):
   };
 }
 
-async function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  let callOff!: () => void;
-  await new Promise<void>((resolve) => (callOff = whenever(ms, signal, resolve)));
-  callOff();
-}
-
 /** The address to which paths are added. In a page it may be relative, as with `fetch`. */
 function baseOf(url: unknown): string {
   const refuse = (problem: string): Error =>
@@ -138,7 +133,6 @@ export class Transport {
       const wait = asked + Math.min(200 << Math.min(tries, 5), 5000) * (0.5 + Math.random() / 2);
       deadline ??= Date.now() + Math.min(retryMs, call.hurry ? 1500 : Infinity);
       if (!["busy", "unreachable"].includes(failure.code) || Date.now() + wait > deadline) throw failure;
-      throwIfAborted(call.signal);
       await pause(wait, call.signal);
     }
   }

@@ -12,7 +12,7 @@ use super::problem::Problem;
 use super::values::{Distinct, Handle};
 use crate::commands::parse_seed;
 use crate::server::jobs::{self, Failure, Job, Order, State, Terms};
-use crate::server::names::{self, JobName, KeyName, Tenant};
+use crate::server::names::{self, Id, JobName, KeyName, Tenant};
 use crate::server::options;
 use crate::server::tokens::Scope;
 
@@ -46,9 +46,16 @@ impl Api {
         Err(Problem::overloaded(message))
     }
 
-    /// Queues the job that a form orders. Gives the job that then has the name, which may be an earlier one.
-    pub(super) async fn admit(&self, caller: &Caller, name: JobName, mut form: Form) -> Result<Job, Problem> {
-        let (request, storage) = (form.digest(), &self.status.storage);
+    /// Queues the job that a form orders, whose digest is `request`. Gives the job that then has the name,
+    /// which may be an earlier one.
+    pub(super) async fn admit(
+        &self,
+        caller: &Caller,
+        name: JobName,
+        request: Id,
+        mut form: Form,
+    ) -> Result<Job, Problem> {
+        let storage = &self.status.storage;
         let (program, _copy) = self.program(name.tenant, &mut form)?;
         let mut files: Vec<_> = std::iter::from_fn(|| form.take("input")).collect();
         let seed = form.text("seed").map_or_else(|| Ok(names::random_bytes()), |text| parse_seed(&text))?;

@@ -114,7 +114,7 @@ pub async fn start(
     let request = form.digest();
     let job = match earlier {
         Some(earlier) => earlier,
-        None => api.admit(&caller, name, form).await?,
+        None => api.admit(&caller, name, request, form).await?,
     };
     if job.key_id.is_some() && job.request != request {
         let message = "another job has this id; draw a new one for each job";

@@ -101,7 +101,7 @@ impl Attempt {
             if is_due || !seems_held {
                 (reported, at) = (done, Instant::now());
                 match self.update(|job| Job { state: State::Running { claim: self.claim, done }, ..job }).await {
-                    Ok(Some(job)) if job.is_held_by(self.claim) || job.has_ended() && self.is_mine(&job) => {}
+                    Ok(Some(job)) if job.is_held_by(self.claim) || self.is_mine(&job) => {}
                     Ok(_) => return,
                     // The work goes on while the storage is away: it is wasted only if another worker takes over.
                     Err(_) => {}
