@@ -7,6 +7,8 @@ use std::path::Path;
 use quote::ToTokens;
 use syn::{Attribute, Ident, Item, UseTree};
 
+const BASE: &str = "fheather_base";
+
 /// The names from the crate's root to a module or an item.
 pub type Route = Vec<String>;
 
@@ -64,6 +66,13 @@ impl Modules {
         modules
     }
 
+    /// Adds the modules of `crates/base` under the name `fheather_base`, so that re-exports from it are followed.
+    pub fn with_base(mut self) -> Self {
+        let moved = |(route, items): (Route, _)| ([vec![BASE.to_owned()], route].concat(), items);
+        self.0.extend(Self::read("base").0.into_iter().map(moved));
+        self
+    }
+
     fn add(&mut self, folder: &Path, route: Route, mut items: Vec<Item>) {
         items.retain(|item| {
             let attributes = match item {
@@ -91,7 +100,8 @@ impl Modules {
         // What follows a type's name is a variant or an associated item.
         let Some(items) = self.0.get(module) else { return Some(module.to_vec()) };
         let next = match name.as_str() {
-            "crate" => Route::new(),
+            "crate" => module.iter().take(1).filter(|first| *first == BASE).cloned().collect(),
+            BASE if self.0.contains_key(&path[..1]) => path[..1].to_vec(),
             "self" => module.to_vec(),
             "super" => module.split_last()?.1.to_vec(),
             _ if items.iter().filter_map(defined).any(|(ident, _)| ident == name) => [module, &path[..1]].concat(),

@@ -10,8 +10,13 @@ use crate::modules::{Modules, Route, defined, has, leaves};
 /// One line for each public item, method and trait implementation of the crate in `crates/NAME`.
 pub fn surface(name: &str) -> BTreeSet<String> {
     let mut lines = BTreeSet::new();
+    if name == "core" {
+        list_module(&Modules::read(name).with_base(), &[], "", &mut lines);
+        return lines;
+    }
     list_module(&Modules::read(name), &[], "", &mut lines);
-    lines
+    // What the other schemes re-export from the base crate are the very items that users know from the core.
+    lines.iter().map(|line| line.replace("fheather_base::", "fheather_core::")).collect()
 }
 
 fn is_public(visibility: &Visibility, attributes: &[Attribute]) -> bool {

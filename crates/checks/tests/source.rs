@@ -23,8 +23,7 @@ fn the_libraries_keep_their_surface() {
 
 #[test]
 fn the_layers_of_the_core_import_only_those_below_them() {
-    let layers =
-        "error limits simd math params types container lattice bootstrap keys cipher circuit program inspect toolbox";
+    let layers = "limits simd math params lattice bootstrap keys cipher digits program inspect toolbox";
     let (layers, imports): (Vec<&str>, _) = (layers.split(' ').collect(), imports("core"));
     assert_eq!(imports.len(), layers.len());
     assert!(imports["bootstrap"].contains("lattice"));
@@ -36,7 +35,7 @@ fn the_layers_of_the_core_import_only_those_below_them() {
 
 #[test]
 fn the_modules_of_the_other_crates_form_no_circle() {
-    for name in ["fhew", "machine", "native", "tensor", "wasm"] {
+    for name in ["base", "fhew", "native", "tensor", "wasm"] {
         let mut left = imports(name);
         assert!(left.len() > 1);
         while let Some(free) = left.keys().find(|module| left[*module].iter().all(|other| !left.contains_key(other))) {

@@ -33,7 +33,6 @@ pub fn inspect(bytes: &[u8]) -> Result<Summary> {
         Kind::WrappedKey => WrappedKey::read(bytes).map(drop)?,
         Kind::ServerKey => summary.parts = read_parts(bytes)?.1.into_iter().map(|(part, _)| part).collect(),
         Kind::Upload | Kind::Result => summary.mode = Form::read(bytes)?.0.mode(),
-        Kind::FhewSecretKey | Kind::FhewCiphertext => Frame::read(bytes, &[kind]).map(drop)?,
         Kind::FhewGateKey => {
             let mut rest = bytes;
             while !rest.is_empty() {
@@ -42,6 +41,8 @@ pub fn inspect(bytes: &[u8]) -> Result<Summary> {
                 rest = after;
             }
         }
+        // The other kinds are one frame, whose payload belongs to another scheme's crate.
+        _ => Frame::read(bytes, &[kind]).map(drop)?,
     }
     Ok(summary)
 }

@@ -34,9 +34,9 @@
 // drops them from a client.
 #![cfg_attr(not(feature = "toolbox"), allow(dead_code, unused_imports))]
 
-// Layers, lowest first. Each imports only those above it.
-mod error;
+use fheather_base::{container, error, types};
 
+// Layers, lowest first. Each imports only those above it.
 pub mod limits;
 
 mod simd;
@@ -44,10 +44,6 @@ mod simd;
 mod math;
 
 mod params;
-
-mod types;
-
-mod container;
 
 mod lattice;
 
@@ -58,7 +54,7 @@ mod keys;
 mod cipher;
 
 #[cfg(feature = "evaluator")]
-mod circuit;
+mod digits;
 
 #[cfg(feature = "evaluator")]
 mod program;

@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::bootstrap::Rotator;
 use crate::keys::{Part, SecretKey, ServerKey, ServerKeyStream};
 use crate::lattice::{Lwe, LweSecret};
-use crate::math::sampling::{Masks, Secret};
+use crate::math::sampling::{Masks, Seed};
 use crate::math::torus::Torus;
 use crate::params::RING;
 use crate::params::noise::Pace;
@@ -18,8 +18,8 @@ pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
-pub fn secret(seed: u8) -> Secret {
-    Secret::from_bytes(&[seed; 32])
+pub fn secret(seed: u8) -> Seed {
+    Seed::from_bytes(&[seed; 32])
 }
 
 pub fn field(name: &str, ty: &str) -> Field {

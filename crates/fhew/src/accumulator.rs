@@ -2,8 +2,8 @@
 
 use std::num::NonZeroUsize;
 
-use fheather_core::Result;
-use fheather_core::toolbox::Masks;
+use fheather_base::Result;
+use fheather_base::sampling::Masks;
 use zeroize::Zeroizing;
 
 use crate::arithmetic::{Arithmetic, Randomness};
@@ -113,7 +113,7 @@ impl<W: Word> Rotation for Key<W> {
     fn generate(&mut self, secret: &SecretKey, random: &Randomness, threads: NonZeroUsize, step: &(dyn Fn() + Sync)) {
         let (len, key) = (self.rgsw_len(), self.ring.key(&secret.ring));
         let Self { set, accumulator, ring, multiples, rows } = self;
-        fheather_machine::fill(rows, multiples.len() * len, threads, |entry, rows| {
+        fheather_base::machine::fill(rows, multiples.len() * len, threads, |entry, rows| {
             let mut plain = Zeroizing::new(vec![0; set.degree]);
             for (at, (&multiple, rgsw)) in multiples.iter().zip(rows.chunks_exact_mut(len)).enumerate() {
                 message(*set, *accumulator, secret.lwe[entry], multiple, &mut plain);

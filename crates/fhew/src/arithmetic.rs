@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use fheather_core::toolbox::{Masks, Seed};
+use fheather_base::sampling::{Masks, Seed};
 use zeroize::Zeroizing;
 
 use crate::sampling;
@@ -153,7 +153,7 @@ impl<W: Word> Arithmetic<W> {
 
     /// The coefficients of mask number `stream`.
     pub fn mask(&self, masks: &Masks, stream: u64, out: &mut [W]) {
-        let mut words = vec![0; self.degree];
+        let mut words = vec![0u64; self.degree];
         masks.fill(stream, 0, &mut words);
         for (out, word) in out.iter_mut().zip(words) {
             *out = W::low(((u128::from(word) * u128::from(self.prime())) >> 64) as u64);

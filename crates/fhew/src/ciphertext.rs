@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use fheather_core::{Code, Error, KeyId, Result};
+use fheather_base::{Code, Error, KeyId, Result};
 
 use crate::Set;
 

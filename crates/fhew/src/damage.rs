@@ -1,6 +1,6 @@
 //! The refusals of a damaged file.
 
-use fheather_core::{Code, Error, Result};
+use fheather_base::{Code, Error, Result};
 
 pub(crate) fn ensure(holds: bool, fault: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(corrupt(fault)) }

@@ -1,7 +1,8 @@
 //! Keys and ciphertexts as bytes, as `docs/formats.md` specifies them.
 
-use fheather_core::toolbox::{Container, Masks, Seed};
-use fheather_core::{Code, Error, Kind, Result};
+use fheather_base::container::Container;
+use fheather_base::sampling::{Masks, Seed};
+use fheather_base::{Code, Error, Kind, Result};
 use zeroize::Zeroizing;
 
 use crate::ciphertext::Owner;
@@ -85,7 +86,7 @@ impl GateKey {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let (set, accumulator) = (self.set(), self.accumulator);
         let size: usize = part_lengths(set, accumulator).map(|length| length + FRAME_BYTES).sum();
-        fheather_machine::check_memory("the gate key's file", size as u64)?;
+        fheather_base::machine::check_memory("the gate key's file", size as u64)?;
         let (mut bytes, mut rows) = (Vec::with_capacity(size), 0..set.rows(accumulator));
         for (number, length) in part_lengths(set, accumulator).enumerate() {
             let mut content = heading(accumulator, &self.mask_seed, number);

@@ -6,8 +6,8 @@ use std::num::NonZeroUsize;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use fheather_core::Result;
-use fheather_core::toolbox::{Masks, Seed};
+use fheather_base::Result;
+use fheather_base::sampling::{Masks, Seed};
 
 use crate::accumulator::{self, Rotation};
 use crate::arithmetic::Randomness;
@@ -49,7 +49,7 @@ pub struct GateKey {
 
 pub(crate) fn check_fit(set: Set, accumulator: Accumulator) -> Result<()> {
     let name = if accumulator == Accumulator::Ap { "AP" } else { "GINX" };
-    fheather_machine::check_memory(&format!("the {name} key of {}", set.name), set.key_bytes(accumulator))
+    fheather_base::machine::check_memory(&format!("the {name} key of {}", set.name), set.key_bytes(accumulator))
 }
 
 impl SecretKey {

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use fheather_core::toolbox::Masks;
+use fheather_base::sampling::Masks;
 
 use crate::arithmetic::Randomness;
 use crate::word::vectorised;
@@ -19,8 +19,8 @@ impl SwitchKey {
     fn new(set: Set, masks: &Masks, threads: NonZeroUsize, bodies: impl Fn(usize, &mut [u32]) + Sync) -> Self {
         let mut rows = vec![0; set.switch_rows() * (set.dimension + 1)];
         let (len, last) = (rows.len() / set.degree, (1 << set.switch_bits) - 1);
-        fheather_machine::fill(&mut rows, len, threads, |coefficient, rows| {
-            let mut words = vec![0; len / 2];
+        fheather_base::machine::fill(&mut rows, len, threads, |coefficient, rows| {
+            let mut words = vec![0u64; len / 2];
             masks.fill(coefficient as u64, 0, &mut words);
             for (pair, word) in rows.as_chunks_mut().0.iter_mut().zip(words) {
                 *pair = [word as u32 & last, (word >> 32) as u32 & last];

@@ -29,7 +29,7 @@ mod tests;
 mod word;
 
 pub use ciphertext::Ciphertext;
-pub use fheather_core::{Code, Error, Result};
+pub use fheather_base::{Code, Error, Result};
 pub use gate::{Gate, GateKey};
 pub use parameters::{Accumulator, Set};
 pub use sampling::Distribution;

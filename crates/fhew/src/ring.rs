@@ -8,13 +8,13 @@
 //! let lwe = key.encrypt(&[5 << 40, 6 << 40])?.extract(1)?;
 //! let phase = key.phase(&key.trace_key()?.convert(&lwe)?)?;
 //! assert_eq!((phase[0] + (1 << 39)) >> 40, 6);
-//! # Ok::<(), fheather_core::Error>(())
+//! # Ok::<(), fheather_base::Error>(())
 //! ```
 
 use std::sync::Arc;
 
-use fheather_core::toolbox::{Masks, Seed};
-use fheather_core::{Code, Error, Result};
+use fheather_base::sampling::{Masks, Seed};
+use fheather_base::{Code, Error, Result};
 use zeroize::Zeroizing;
 
 use crate::arithmetic::{Arithmetic, Gadget, Randomness};

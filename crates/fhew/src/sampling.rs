@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use fheather_core::toolbox::Seed;
+use fheather_base::sampling::Seed;
 use zeroize::Zeroizing;
 
 use crate::word::vectorised;

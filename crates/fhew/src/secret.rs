@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use fheather_core::Result;
-use fheather_core::toolbox::Seed;
+use fheather_base::sampling::Seed;
+use fheather_base::{KeyId, Result};
 use zeroize::Zeroizing;
 
 use crate::ciphertext::Owner;
@@ -26,7 +26,7 @@ impl SecretKey {
     pub(crate) fn from_seed(set: Set, seed: Seed) -> Self {
         let label = |name: &str| format!("fheather 1 fhew {} {} {name}", set.number, set.secret as u8);
         Self {
-            owner: Owner { set, id: seed.key_id(&label("key id")) },
+            owner: Owner { set, id: KeyId::of(&seed, &label("key id")) },
             lwe: sampling::secret(&seed.derive(&label("lwe key")), set.secret, set.dimension),
             ring: sampling::secret(&seed.derive(&label("ring key")), Distribution::Ternary, set.degree),
             seed,

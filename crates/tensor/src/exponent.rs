@@ -6,7 +6,7 @@
 
 use std::num::NonZeroUsize;
 
-use fheather_machine::fill;
+use fheather_base::machine::fill;
 
 use crate::UNIT;
 use crate::circulant::{Clwe, GadgetKey, RingSecret};

@@ -9,7 +9,7 @@
 
 use std::num::NonZeroUsize;
 
-use fheather_machine::fill;
+use fheather_base::machine::fill;
 use rustfft::num_complex::Complex64;
 
 use crate::circulant::{Clwe, RingSecret};

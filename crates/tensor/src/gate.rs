@@ -1,6 +1,6 @@
 //! What one bootstrap computes: bits that are functions of a weighted sum of bits (section 5).
 
-use fheather_core::{Code, Error, Result};
+use fheather_base::{Code, Error, Result};
 
 use crate::VALUES;
 

@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 use std::sync::{Mutex, PoisonError};
 
-use fheather_core::toolbox::Seed;
-use fheather_core::{Code, Error, KeyId, Result};
-use fheather_machine::{check_memory, fill};
+use fheather_base::machine::{check_memory, fill};
+use fheather_base::sampling::Seed;
+use fheather_base::{Code, Error, KeyId, Result};
 use zeroize::Zeroizing;
 
 use crate::circulant::{Clwe, RingSecret};
@@ -72,7 +72,7 @@ impl SecretKey {
 
     pub(crate) fn from_seed(parameters: Parameters, seed: &Seed) -> Self {
         let key = |name: &str, len| ternary(&seed.derive(&format!("fheather tensor {name} key")), len);
-        let (Parameters { degrees: [p, q], short }, key_id) = (parameters, seed.key_id("fheather tensor key id"));
+        let (Parameters { degrees: [p, q], short }, key_id) = (parameters, KeyId::of(seed, "fheather tensor key id"));
         Self { parameters, key_id, long: key("long", p), short: key("short", short), rings: [key("p", p), key("q", q)] }
     }
 

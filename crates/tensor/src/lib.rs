@@ -39,7 +39,7 @@ mod keys;
 #[cfg(test)]
 mod tests;
 
-pub use fheather_core::{Code, Error, Result};
+pub use fheather_base::{Code, Error, Result};
 pub use gate::Gate;
 pub use keys::{Ciphertext, GateKey, SecretKey};
 pub use parameters::Parameters;

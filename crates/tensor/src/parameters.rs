@@ -1,7 +1,7 @@
 //! The sizes of the scheme, and its noise by the heuristic of appendix F.2. A variance is in fractions of the torus,
 //! squared.
 
-use fheather_core::{Code, Error, Result};
+use fheather_base::{Code, Error, Result};
 
 use crate::exponent::galois_keys;
 use crate::extraction::{FACTORS, MODULUS, SPECTRA};

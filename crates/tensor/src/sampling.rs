@@ -2,7 +2,7 @@
 //!
 //! At X = 1 a circulant ciphertext is LWE in one dimension, which hides nothing. So all that is secret vanishes there.
 
-use fheather_core::toolbox::{Masks, Seed};
+use fheather_base::sampling::{Masks, Seed};
 use zeroize::Zeroizing;
 
 use crate::SPARE_BITS;

@@ -3,23 +3,17 @@
 use super::{Form, Mode, PublicKey, aes, lwr, public, result, seeded};
 use crate::error::Result;
 use crate::keys::SecretKey;
-use crate::math::sampling::Secret;
+use crate::math::sampling::Seed;
 use crate::simd::Backend;
 use crate::types::{Value, digit_count, fields_of};
 
 impl SecretKey {
     /// Encrypts values with distinct names into one upload.
     pub fn encrypt(&self, values: &[Value], mode: Mode) -> Result<Vec<u8>> {
-        self.encrypt_with(Backend::chosen()?, values, mode, &Secret::random()?)
+        self.encrypt_with(Backend::chosen()?, values, mode, &Seed::random()?)
     }
 
-    pub(crate) fn encrypt_with(
-        &self,
-        backend: Backend,
-        values: &[Value],
-        mode: Mode,
-        fresh: &Secret,
-    ) -> Result<Vec<u8>> {
+    pub(crate) fn encrypt_with(&self, backend: Backend, values: &[Value], mode: Mode, fresh: &Seed) -> Result<Vec<u8>> {
         let fields = fields_of(values)?;
         if mode == Mode::Aes {
             return aes::encrypt(self, backend, fresh, fields, values);

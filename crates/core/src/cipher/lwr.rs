@@ -10,7 +10,7 @@ use zeroize::Zeroizing;
 use crate::bootstrap::{Rotation, Rotator};
 use crate::lattice::{Glwe, Lwe, LweSecret};
 use crate::math::fft::Workspace;
-use crate::math::sampling::{Masks, SEED_BYTES, Secret};
+use crate::math::sampling::{Masks, SEED_BYTES, Seed};
 use crate::math::torus::Torus;
 use crate::params::{DIGIT_STEP, LWR_DIMENSION, RING};
 
@@ -75,7 +75,7 @@ pub fn pad_digits(key: &LweSecret, masks: Masks, stream: u64) -> impl Iterator<I
 }
 
 /// Writes a nonce, and gives a function that appends one digit. The last byte of `out` must stay until it is full.
-pub fn encryptor(key: &LweSecret, fresh: &Secret, out: &mut Vec<u8>) -> impl FnMut(u8, &mut Vec<u8>) + use<> {
+pub fn encryptor(key: &LweSecret, fresh: &Seed, out: &mut Vec<u8>) -> impl FnMut(u8, &mut Vec<u8>) + use<> {
     let nonce = fresh.publish("fheather 1 lwr nonce");
     out.extend(nonce);
     let (mut pads, mut place) = (pad_digits(key, masks(&nonce), 0), 0);

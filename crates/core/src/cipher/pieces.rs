@@ -3,7 +3,7 @@
 use super::{Form, Mode, lwr};
 use crate::error::{Result, error};
 use crate::keys::SecretKey;
-use crate::math::sampling::Secret;
+use crate::math::sampling::Seed;
 use crate::types::{Field, check_fields};
 
 impl SecretKey {
@@ -12,13 +12,13 @@ impl SecretKey {
     /// The function that it gives takes the values' bytes in order, cut anywhere, and gives the file's next bytes. The
     /// piece that completes the values completes the file. After a refusal it takes nothing more.
     pub fn encrypt_in_pieces(&self, fields: Vec<Field>) -> Result<impl FnMut(&[u8]) -> Result<Vec<u8>> + use<>> {
-        self.encrypt_in_pieces_with(fields, &Secret::random()?)
+        self.encrypt_in_pieces_with(fields, &Seed::random()?)
     }
 
     fn encrypt_in_pieces_with(
         &self,
         fields: Vec<Field>,
-        fresh: &Secret,
+        fresh: &Seed,
     ) -> Result<impl FnMut(&[u8]) -> Result<Vec<u8>> + use<>> {
         check_fields(&fields)?;
         let mut writer = Form::Upload(Mode::Lwr).writer(self.key_id(), fields.clone())?;

@@ -11,7 +11,7 @@ use crate::keys::SecretKey;
 use crate::lattice::{Decoder, Encryptor, Glwe, GlweSecret, Lwe};
 use crate::math::bits::{pack, packed_len, unpack};
 use crate::math::fft::Fft;
-use crate::math::sampling::{SEED_BYTES, Secret};
+use crate::math::sampling::{SEED_BYTES, Seed};
 use crate::math::torus::Torus;
 use crate::params::{DIGIT_STEP, RING, noise};
 use crate::simd::Backend;
@@ -34,12 +34,12 @@ pub struct PublicKey {
 impl SecretKey {
     /// A public key for this key. Each call makes another, and all of them serve alike.
     pub fn public_key(&self) -> Result<PublicKey> {
-        Ok(PublicKey::new(Backend::chosen()?, self, &Secret::random()?))
+        Ok(PublicKey::new(Backend::chosen()?, self, &Seed::random()?))
     }
 }
 
 impl PublicKey {
-    pub(crate) fn new(backend: Backend, key: &SecretKey, fresh: &Secret) -> Self {
+    pub(crate) fn new(backend: Backend, key: &SecretKey, fresh: &Seed) -> Self {
         let (mut payload, zeros) = (Vec::new(), std::iter::repeat(0));
         Encryptor::new(fresh, &mut payload).glwe(&mut key.ring_key(backend), zeros, RING.body_bits(), &mut payload);
         Self { id: key.key_id(), payload }
@@ -67,14 +67,14 @@ impl PublicKey {
     pub fn encrypt(&self, values: &[Value]) -> Result<Vec<u8>> {
         let mut writer = Form::Upload(Mode::Public).writer(self.id, fields_of(values)?)?;
         let digits = values.iter().flat_map(Value::digits);
-        self.encrypt_digits(Backend::chosen()?, &Secret::random()?, digits, writer.whole_payload());
+        self.encrypt_digits(Backend::chosen()?, &Seed::random()?, digits, writer.whole_payload());
         Ok(writer.finish())
     }
 
     pub(super) fn encrypt_digits(
         &self,
         backend: Backend,
-        fresh: &Secret,
+        fresh: &Seed,
         digits: impl Iterator<Item = u8>,
         out: &mut Vec<u8>,
     ) {

@@ -2,7 +2,7 @@
 
 use crate::lattice::{Decoder, Encryptor, Glwe, GlweSecret, Lwe};
 use crate::math::bits::packed_len;
-use crate::math::sampling::{SEED_BYTES, Secret};
+use crate::math::sampling::{SEED_BYTES, Seed};
 use crate::math::torus::Torus;
 use crate::params::{DIGIT_STEP, RING, noise};
 
@@ -17,7 +17,7 @@ pub fn variance() -> f64 {
     RING.noise.variance() + noise::rounding(BODY_BITS)
 }
 
-pub fn encrypt(key: &mut GlweSecret, fresh: &Secret, digits: impl Iterator<Item = u8>, out: &mut Vec<u8>) {
+pub fn encrypt(key: &mut GlweSecret, fresh: &Seed, digits: impl Iterator<Item = u8>, out: &mut Vec<u8>) {
     let mut encryptor = Encryptor::new(fresh, out);
     let mut messages = digits.map(|digit| DIGIT_STEP.times(digit.into()).widen()).peekable();
     while messages.peek().is_some() {

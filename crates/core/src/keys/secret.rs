@@ -8,25 +8,24 @@ use crate::container::{Frame, KeyId, Kind, Writer};
 use crate::error::Result;
 use crate::lattice::{GlweSecret, LweSecret};
 use crate::math::fft::Fft;
-use crate::math::sampling::{SEED_BYTES, Secret};
+use crate::math::sampling::{SEED_BYTES, Seed};
 use crate::params::{KEY_SWITCHING, LWR_DIMENSION, RING, circuit};
 use crate::simd::Backend;
 
 /// A client's secret: 32 random bytes. It is wiped on drop, and `Debug` shows only its id.
 pub struct SecretKey {
-    seed: Secret,
+    seed: Seed,
     id: KeyId,
 }
 
 impl SecretKey {
     /// Draws a new key from the system's generator.
     pub fn generate() -> Result<Self> {
-        Secret::random().map(Self::from_seed)
+        Seed::random().map(Self::from_seed)
     }
 
-    pub(crate) fn from_seed(seed: Secret) -> Self {
-        let id = *seed.publish("fheather 1 key id").first_chunk().expect("an id is shorter than a hash");
-        Self { seed, id: KeyId(id) }
+    pub(crate) fn from_seed(seed: Seed) -> Self {
+        Self { id: KeyId::of(&seed, "fheather 1 key id"), seed }
     }
 
     /// Reads what [`SecretKey::to_bytes`] wrote.
@@ -34,7 +33,7 @@ impl SecretKey {
         let frame = Frame::read(bytes, &[Kind::SecretKey])?;
         frame.variant(&[()], |()| 0)?;
         frame.expect_len(SEED_BYTES)?;
-        let key = Self::from_seed(Secret::from_bytes(frame.payload.try_into().expect("the length was checked")));
+        let key = Self::from_seed(Seed::from_bytes(frame.payload.try_into().expect("the length was checked")));
         frame.header.key_id.check("the file's seed", key.id)?;
         Ok(key)
     }

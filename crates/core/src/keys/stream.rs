@@ -5,7 +5,7 @@ use crate::container::{Header, KeyId, Kind, Writer};
 use crate::error::{Result, error};
 use crate::lattice::{Encryptor, GlweSecret, LweSecret, SchemeSwitchKey, TraceKey};
 use crate::math::gadget::Gadget;
-use crate::math::sampling::Secret;
+use crate::math::sampling::Seed;
 use crate::params::{KEY_SWITCHING, KeySwitching, PACKING_GADGET, ROTATION_GADGET, circuit};
 use crate::simd::Backend;
 
@@ -23,7 +23,7 @@ pub struct ServerKeyStream {
     key_id: KeyId,
     byte_len: usize,
     /// Last first, each with its fresh randomness.
-    queued: Vec<(Part, Secret)>,
+    queued: Vec<(Part, Seed)>,
     current: Option<PartInProgress>,
 }
 
@@ -44,12 +44,12 @@ struct PartInProgress {
 impl SecretKey {
     /// Starts making the given parts of the server key, each once.
     pub fn server_key(&self, parts: &[Part]) -> Result<ServerKeyStream> {
-        ServerKeyStream::new(Backend::chosen()?, self, parts, &Secret::random()?)
+        ServerKeyStream::new(Backend::chosen()?, self, parts, &Seed::random()?)
     }
 }
 
 impl ServerKeyStream {
-    pub(crate) fn new(backend: Backend, key: &SecretKey, parts: &[Part], fresh: &Secret) -> Result<Self> {
+    pub(crate) fn new(backend: Backend, key: &SecretKey, parts: &[Part], fresh: &Seed) -> Result<Self> {
         if parts.is_empty() {
             return Err(error!(InvalidValue, "the list of key parts is empty; name at least one").with_field("parts"));
         }

@@ -6,14 +6,14 @@ use zeroize::Zeroizing;
 
 use super::Glwe;
 use crate::math::fft::{Fft, Matrix, Upcoming, Workspace};
-use crate::math::sampling::Secret;
+use crate::math::sampling::Seed;
 use crate::math::torus::Torus;
 use crate::params::Ring;
 
 pub struct LweSecret(Zeroizing<Vec<i32>>);
 
 impl LweSecret {
-    pub fn new(seed: &Secret, dimension: usize) -> Self {
+    pub fn new(seed: &Seed, dimension: usize) -> Self {
         Self(seed.binary(0, dimension))
     }
 
@@ -42,7 +42,7 @@ pub struct GlweSecret {
 }
 
 impl GlweSecret {
-    pub fn new(fft: &Arc<Fft>, ring: &Ring, seed: &Secret) -> Self {
+    pub fn new(fft: &Arc<Fft>, ring: &Ring, seed: &Seed) -> Self {
         let key = LweSecret::new(seed, ring.dimension());
         let (mut spectra, mut workspace) = (Matrix::zeroed(fft, ring.rank, 1), Workspace::default());
         let mut words = Zeroizing::new(vec![0u64; ring.degree]);

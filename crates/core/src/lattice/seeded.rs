@@ -11,7 +11,7 @@ use super::{GadgetMatrix, Ggsw, Glwe, GlweSecret, Lwe, LweSecret, Split};
 use crate::math::bits::{pack, packed_len, unpack};
 use crate::math::fft::{Fft, Workspace};
 use crate::math::gadget::Gadget;
-use crate::math::sampling::{Masks, Noise, SEED_BYTES, Secret};
+use crate::math::sampling::{Masks, Noise, SEED_BYTES, Seed};
 use crate::math::torus::Torus;
 use crate::params::{KeySwitching, Ring};
 
@@ -24,14 +24,14 @@ pub const fn gadget_rows_len(ring: &Ring, polynomials: usize, gadget: Gadget) ->
 
 pub struct Encryptor {
     masks: Masks,
-    noise: Secret,
+    noise: Seed,
     next: u64,
     mask: Vec<u64>,
 }
 
 impl Encryptor {
     /// Splits `fresh` into two independent seeds, and writes the public one.
-    pub fn new(fresh: &Secret, out: &mut Vec<u8>) -> Self {
+    pub fn new(fresh: &Seed, out: &mut Vec<u8>) -> Self {
         let seed = fresh.publish("fheather 1 mask seed");
         out.extend(seed);
         let (masks, noise) = (Masks::new(MASK_LABEL, &seed), fresh.derive("fheather 1 noise seed"));

@@ -24,10 +24,9 @@ impl Ring {
 
     /// The top bits of a key's bodies that are kept. The rest lie two or more below the noise.
     pub const fn body_bits(&self) -> u32 {
-        match self.noise {
-            Noise::Uniform { bound_log } => 64 - (bound_log - 1),
-            #[cfg(feature = "toolbox")]
-            Noise::Gaussian { .. } => 64,
+        match self.noise.bound_log() {
+            Some(bound_log) => 64 - (bound_log - 1),
+            None => 64,
         }
     }
 }
@@ -39,9 +38,6 @@ pub struct KeySwitching {
     pub noise: Noise,
     pub gadget: Gadget,
 }
-
-/// The byte that names this set in a container. Every key label names it too.
-pub const SET_ID: u8 = 1;
 
 pub const RING: Ring = Ring { degree: 2048, rank: 1, noise: Noise::Uniform { bound_log: 17 } };
 

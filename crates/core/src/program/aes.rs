@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use crate::cipher::Ciphertext;
 use crate::cipher::aes::Upload;
 use crate::cipher::aes::rounds::{BLOCK_BYTES, Bytes, double, encrypt_block, round_keys_len, sbox};
-use crate::circuit::{Builder, Digit, HALF, Parity};
+use crate::digits::{Builder, Digit, HALF, Parity};
 
 /// Lowest bit first.
 type Byte = [Parity; 8];

@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 
 use super::Program;
 use crate::cipher::{Ciphertext, Form};
-use crate::circuit::Source;
 use crate::container::KeyId;
+use crate::digits::Source;
 use crate::error::{Result, error, quoted};
 use crate::limits::MAX_ROTATIONS;
 use crate::types::Field;

@@ -10,12 +10,12 @@ use super::integer::Chains;
 use super::lower::{Plan, lower};
 use crate::cipher::result::STRETCH_DIGITS;
 use crate::cipher::{Ciphertext, Form, Mode};
-use crate::circuit::{Circuit, Machine};
 use crate::container::KeyId;
+use crate::digits::{Circuit, Machine};
 use crate::error::{Result, error, quoted};
 use crate::keys::{Part, ServerKey};
 use crate::limits::MAX_ROTATIONS;
-use crate::math::sampling::Secret;
+use crate::math::sampling::Seed;
 use crate::types::{Field, digit_count};
 
 /// The work of an evaluation, known before it starts.
@@ -98,7 +98,7 @@ impl Evaluation {
         let sources = program.bind(&setup)?;
         let key_id = *ids.first().ok_or_else(|| error!(InvalidValue, "with no input, the key is unknown; name it"))?;
         let Setup { mut inputs, stored, keep, seed, threads, max_rotations, .. } = setup;
-        let seed = seed.map_or_else(|| Secret::random().map(|fresh| *fresh.as_bytes()), Ok)?;
+        let seed = seed.map_or_else(|| Seed::random().map(|fresh| *fresh.as_bytes()), Ok)?;
         inputs.extend(stored);
         if let Some(name) = keep.iter().find(|name| program.outputs.iter().all(|output| output.name() != *name)) {
             let unknown = error!(InvalidValue, "the program has no output {} to keep; check the name", quoted(name));

@@ -9,7 +9,7 @@ use super::graph::{Node, Op, Program, Source};
 use super::integer::{Chains, Columns, Integers, Shift, known_digits};
 use super::tables::Tables;
 use crate::cipher::{Ciphertext, Form, Mode};
-use crate::circuit::{Builder, Circuit, Digit};
+use crate::digits::{Builder, Circuit, Digit};
 use crate::error::{Result, error};
 use crate::limits::MAX_ROTATIONS;
 use crate::types::{Field, Scalar};

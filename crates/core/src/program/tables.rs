@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::graph::Table;
-use crate::circuit::{Builder, Digit, LOUD_UNIT, LargeTable};
+use crate::digits::{Builder, Digit, LOUD_UNIT, LargeTable};
 use crate::params::DIGIT_VALUES;
 
 /// Trees start with two rotations, and circuit bootstraps with the time of twelve, but a tree's digit may need

@@ -7,7 +7,7 @@ use super::{Decomposition, Glwe, Lwe, Shape};
 use crate::bootstrap::RotationKey;
 use crate::error::{Result, error};
 use crate::lattice::{self, Decoder, Encryptor, GlweSecret, LweSecret};
-use crate::math::sampling::{Masks, Secret};
+use crate::math::sampling::{Masks, Seed};
 use crate::math::torus::Torus;
 
 /// A binary secret key, wiped on drop. A GLWE key is also the LWE key of its coefficients (equation 2).
@@ -15,7 +15,7 @@ pub struct Key {
     pub(super) shape: Shape,
     pub(super) tag: Tag,
     pub(super) bits: LweSecret,
-    seed: Secret,
+    seed: Seed,
     /// How many secrets were drawn. The key can be neither copied nor stored, so no count comes twice.
     drawn: AtomicU64,
 }
@@ -23,17 +23,17 @@ pub struct Key {
 impl Key {
     /// Draws a key from the system's generator.
     pub fn generate(shape: Shape) -> Result<Self> {
-        Ok(Self::from_seed(shape, Secret::random()?))
+        Ok(Self::from_seed(shape, Seed::random()?))
     }
 
-    pub(super) fn from_seed(shape: Shape, seed: Secret) -> Self {
+    pub(super) fn from_seed(shape: Shape, seed: Seed) -> Self {
         let tag = Tag(seed.publish("fheather toolbox tag"));
         let bits = LweSecret::new(&seed.derive("fheather toolbox key"), shape.0.dimension());
         Self { shape, tag, bits, seed, drawn: AtomicU64::new(0) }
     }
 
     /// A secret that is independent of the key's bits and of every earlier one.
-    pub(super) fn fresh(&self) -> Secret {
+    pub(super) fn fresh(&self) -> Seed {
         self.seed.derive(&format!("fheather toolbox draw {}", self.drawn.fetch_add(1, Ordering::Relaxed)))
     }
 

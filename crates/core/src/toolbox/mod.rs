@@ -39,7 +39,6 @@ mod parameters;
 mod precise;
 mod prf;
 mod rows;
-mod scheme;
 mod sets;
 mod tensor;
 
@@ -50,6 +49,8 @@ pub use aes::AesKey;
 pub use ciphertext::{Glwe, Lwe};
 pub use circuit::CircuitBootstrapper;
 pub use conversion::GlweConversion;
+#[doc(hidden)]
+pub use fheather_base::{container::Container, sampling::Masks, sampling::Seed};
 pub use functional::{PrivateSwitch, PublicSwitch};
 pub use ggsw::{Ggsw, GgswConversion, vertical_packing};
 pub use key::Key;
@@ -59,8 +60,5 @@ pub use parameters::{Decomposition, Shape};
 pub use precise::PreciseFft;
 pub use prf::{Prf, PrfCiphertext, PrfEvaluator, PrfKind};
 pub use rows::Storage;
-// For this project's other schemes, which name this crate's exact version.
-#[doc(hidden)]
-pub use scheme::{Container, Masks, Seed};
 pub use sets::{CircuitSet, PrfSet, Route, below_128_bits};
 pub use tensor::{Multiplier, Product};

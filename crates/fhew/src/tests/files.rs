@@ -1,5 +1,5 @@
-use fheather_core::toolbox::Container;
-use fheather_core::{Code, Kind};
+use fheather_base::container::Container;
+use fheather_base::{Code, Kind};
 
 use super::keys;
 use crate::{Accumulator, Ciphertext, Distribution, Gate, GateKey, SecretKey, Set, paper};

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use fheather_core::toolbox::Seed;
+use fheather_base::sampling::Seed;
 
 use crate::{Accumulator, Ciphertext, Gate, GateKey, SecretKey};
 

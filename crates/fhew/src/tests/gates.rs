@@ -1,7 +1,7 @@
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
-use fheather_core::Code;
+use fheather_base::Code;
 
 use super::{ACCUMULATORS, SHORT, keys, noise};
 use crate::{Accumulator, Distribution, Gate, GateKey, SecretKey, Set, paper};
@@ -131,5 +131,5 @@ fn a_key_too_large_for_memory_is_refused_before_any_work() {
     let error = secret.gate_key(Accumulator::Ap, NonZeroUsize::MIN, |_, _| panic!("work began")).unwrap_err();
     assert_eq!(error.code(), Code::TooLarge);
     assert!(error.to_string().starts_with("the AP key of DEFAULT needs"), "{error}");
-    assert_eq!(fheather_machine::check_memory("a page", 4096), Ok(()));
+    assert_eq!(fheather_base::machine::check_memory("a page", 4096), Ok(()));
 }

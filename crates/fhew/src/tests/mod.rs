@@ -8,7 +8,7 @@ mod ring;
 
 use std::num::NonZeroUsize;
 
-use fheather_core::toolbox::Seed;
+use fheather_base::sampling::Seed;
 
 use crate::{Accumulator, GateKey, SecretKey, Set};
 

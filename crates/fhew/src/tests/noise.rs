@@ -59,7 +59,7 @@ fn the_default_meets_its_targets() {
 
 #[test]
 fn samples_have_their_distributions() {
-    let seed = fheather_core::toolbox::Seed::from_bytes(&[1; 32]);
+    let seed = fheather_base::sampling::Seed::from_bytes(&[1; 32]);
     let moments = [(0.5, 0.5, 0.5), (0.0, 2.0 / 3.0, 2.0 / 3.0), (0.0, 3.19f64.powi(2), 3.0 * 3.19f64.powi(4))];
     let distributions = [Distribution::Binary, Distribution::Ternary, Distribution::Gaussian];
     for (distribution, (mean, second, fourth)) in distributions.into_iter().zip(moments) {

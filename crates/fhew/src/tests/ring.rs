@@ -1,5 +1,5 @@
-use fheather_core::Code;
-use fheather_core::toolbox::Masks;
+use fheather_base::Code;
+use fheather_base::sampling::Masks;
 
 use crate::ring::{RingKey, Rlwe};
 

@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex};
 
+use fheather_base::machine::check_memory;
 use fheather_core::{Code, Error, Result};
-use fheather_machine::check_memory;
 
 /// The most bits that are held at once when the steps are taken in order, and how far threads may run ahead of that.
 const MAX_LIVE_BITS: usize = 1 << 16;

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use fheather_core::{Code, Result};
+use fheather_base::{Code, Result};
 
 use super::*;
 use crate::{Ciphertext, Gate};

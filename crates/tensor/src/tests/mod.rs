@@ -3,7 +3,7 @@ mod gates;
 
 use std::num::NonZeroUsize;
 
-use fheather_core::toolbox::Seed;
+use fheather_base::sampling::Seed;
 
 use crate::circulant::Clwe;
 use crate::sampling::Randomness;

@@ -12,7 +12,7 @@ use crate::container::{Frame, KeyId, Kind, Writer};
 use crate::error::{Result, error};
 use crate::keys::SecretKey;
 use crate::lattice::{Decoder, Encryptor, GlweSecret, Lwe};
-use crate::math::sampling::{SEED_BYTES, Secret};
+use crate::math::sampling::{SEED_BYTES, Seed};
 use crate::math::torus::Torus;
 use crate::params::RING;
 use crate::simd::Backend;
@@ -28,7 +28,7 @@ pub const BODY_BITS: u32 = 8;
 pub struct WrappedKey<'a>(&'a [u8]);
 
 impl<'a> WrappedKey<'a> {
-    fn write(key: &mut GlweSecret, fresh: &Secret, raw: &[u8]) -> Vec<u8> {
+    fn write(key: &mut GlweSecret, fresh: &Seed, raw: &[u8]) -> Vec<u8> {
         let (mut out, round_keys) = (vec![raw.len() as u8], expand_key(raw));
         let bits = round_keys.iter().flat_map(|byte| (0..8).map(move |bit| u64::from(byte >> bit) << 63));
         Encryptor::new(fresh, &mut out).glwe(key, bits, BODY_BITS, &mut out);
@@ -142,7 +142,7 @@ pub fn data_len(fields: &[Field]) -> usize {
 pub(super) fn encrypt(
     secret: &SecretKey,
     backend: Backend,
-    fresh: &Secret,
+    fresh: &Seed,
     fields: Vec<Field>,
     values: &[Value],
 ) -> Result<Vec<u8>> {
@@ -165,7 +165,7 @@ impl SecretKey {
                 error!(InvalidValue, "an AES key has 16, 24 or 32 bytes, not {}; pass its raw bytes", raw.len());
             return Err(error.with_field("rawKey"));
         }
-        let payload = WrappedKey::write(&mut self.ring_key(Backend::chosen()?), &Secret::random()?, raw);
+        let payload = WrappedKey::write(&mut self.ring_key(Backend::chosen()?), &Seed::random()?, raw);
         Ok(Writer::small_key(Kind::WrappedKey, self.key_id(), &payload))
     }
 }

@@ -1,7 +1,7 @@
 //! Operations that treat each digit on its own: logic, choices and casts.
 
 use super::Integers;
-use crate::circuit::Digit;
+use crate::digits::Digit;
 use crate::types::Scalar;
 
 impl Integers {

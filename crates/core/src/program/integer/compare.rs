@@ -4,7 +4,7 @@
 //! rotation compares four bits.
 
 use super::{Chains, Integers};
-use crate::circuit::Digit;
+use crate::digits::Digit;
 use crate::types::Scalar;
 
 impl Integers {

@@ -1,7 +1,7 @@
 //! Division, by restoring subtraction: two bits of the quotient for each digit brought down.
 
 use super::{Columns, Integers, Shift, known_digits, known_value, significant};
-use crate::circuit::Digit;
+use crate::digits::Digit;
 use crate::types::Scalar;
 
 /// A multiple of the divisor that is tried at every step.

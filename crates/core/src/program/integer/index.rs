@@ -1,7 +1,7 @@
 //! `at`: an element of an array at an encrypted index, by a tree of choices or by one of CMux gates.
 
 use super::Integers;
-use crate::circuit::{Digit, known_bit};
+use crate::digits::{Digit, known_bit};
 
 /// The time of a circuit bootstrap and of a CMux, in bootstraps.
 const SELECTOR_COST: f64 = 1.5;

@@ -4,7 +4,7 @@
 //! of two, states add up like the columns of a binary sum, so one bootstrap joins three of them.
 
 use super::Integers;
-use crate::circuit::Digit;
+use crate::digits::Digit;
 
 const GROUP: usize = 3;
 

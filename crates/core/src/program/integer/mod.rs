@@ -14,7 +14,7 @@ use ethnum::U256;
 pub use shift::Shift;
 pub use sum::Columns;
 
-use crate::circuit::{Builder, Digit};
+use crate::digits::{Builder, Digit};
 
 /// How carries and comparisons travel along an integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

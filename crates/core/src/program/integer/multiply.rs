@@ -3,7 +3,7 @@
 use ethnum::U256;
 
 use super::{Columns, Integers, known_digits, known_value, significant};
-use crate::circuit::Digit;
+use crate::digits::Digit;
 
 /// From this many digits on, centring both factors saves more rotations than it costs.
 const CENTRE_FROM: usize = 12;

@@ -4,7 +4,7 @@
 use ethnum::U256;
 
 use super::{Columns, Integers, known_digits};
-use crate::circuit::Digit;
+use crate::digits::Digit;
 
 /// With this many digits beyond the bound's own, each value's probability is within 2^-40 of its share.
 const SPARE_DIGITS: usize = 20;

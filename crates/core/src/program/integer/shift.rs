@@ -1,7 +1,7 @@
 //! Shifts and rotations: one stage for each bit of the amount. A stage whose bit is public takes no choice.
 
 use super::Integers;
-use crate::circuit::Digit;
+use crate::digits::Digit;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shift {

@@ -3,7 +3,7 @@
 use ethnum::U256;
 
 use super::{Chains, Integers, known_digits};
-use crate::circuit::{Digit, ROOMY};
+use crate::digits::{Digit, ROOMY};
 use crate::params::MAX_NOISE;
 
 /// A column is thinned when it passes this many terms, so that a long sum holds few digits at a time.

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use crate::Program;
 use crate::cipher::{Form, Mode};
-use crate::circuit::Circuit;
+use crate::digits::Circuit;
 use crate::program::binding::sources;
 use crate::program::integer::Chains;
 use crate::program::lower::{Plan, lower};

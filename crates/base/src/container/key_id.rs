@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::{Error, Result, error, quoted};
+use crate::sampling::Seed;
 
 /// Names the secret key that an object belongs to. Its text is 32 hexadecimal digits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -12,8 +13,15 @@ pub struct KeyId(pub(crate) [u8; Self::BYTES]);
 impl KeyId {
     pub(crate) const BYTES: usize = 16;
 
+    /// The first bytes that `seed` publishes under `label`.
+    #[doc(hidden)]
+    pub fn of(seed: &Seed, label: &str) -> Self {
+        Self(*seed.publish(label).first_chunk().expect("an id is shorter than a seed"))
+    }
+
     /// Refuses `what`, which belongs to `found`, unless that is this key.
-    pub(crate) fn check(self, what: &str, found: Self) -> Result<()> {
+    #[doc(hidden)]
+    pub fn check(self, what: &str, found: Self) -> Result<()> {
         if self == found {
             return Ok(());
         }

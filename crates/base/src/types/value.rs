@@ -63,13 +63,15 @@ impl Value {
     }
 
     /// The two-bit digits of all elements, in order.
-    pub(crate) fn digits(&self) -> impl Iterator<Item = u8> {
+    #[doc(hidden)]
+    pub fn digits(&self) -> impl Iterator<Item = u8> {
         let per_byte = digits_per_byte(&self.field);
         self.bytes.iter().flat_map(move |byte| (0..per_byte).map(move |place| byte >> (2 * place) & 3))
     }
 
     /// Takes the field's digits from `digits`. One that its type cannot hold was not made by encryption or evaluation.
-    pub(crate) fn from_digits(field: Field, digits: &mut impl Iterator<Item = u8>) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn from_digits(field: Field, digits: &mut impl Iterator<Item = u8>) -> Result<Self> {
         let mut bytes = Zeroizing::new(vec![0; field.ty().byte_len()]);
         let (per_byte, mut seen) = (digits_per_byte(&field), 0);
         for byte in bytes.iter_mut() {
@@ -105,7 +107,10 @@ impl fmt::Debug for Value {
 mod tests {
     use super::*;
     use crate::Code;
-    use crate::testing::field;
+
+    fn field(name: &str, ty: &str) -> Field {
+        Field::new(name, ty.parse().unwrap()).unwrap()
+    }
 
     #[test]
     fn the_ends_of_each_range_are_taken_and_their_neighbours_refused() {
@@ -135,9 +140,9 @@ mod tests {
     #[test]
     fn malformed_types_and_names_are_refused() {
         for text in ["u7", "u8[0]", "u8[]", "u8[-1]", "u8[+1]", "u8[2", "u8[2][2]", "i256", ""] {
-            assert_eq!(text.parse::<crate::Type>().unwrap_err().code(), Code::InvalidValue, "{text}");
+            assert_eq!(text.parse::<crate::types::Type>().unwrap_err().code(), Code::InvalidValue, "{text}");
         }
-        assert_eq!("u8[99999999999999999999999]".parse::<crate::Type>().unwrap_err().code(), Code::TooLarge);
+        assert_eq!("u8[99999999999999999999999]".parse::<crate::types::Type>().unwrap_err().code(), Code::TooLarge);
         for name in ["", "a\nb", &"x".repeat(65)] {
             assert!(Field::new(name, "u8".parse().unwrap()).is_err());
         }

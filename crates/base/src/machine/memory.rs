@@ -1,7 +1,8 @@
 //! Refuses a key that the machine cannot hold.
 
-use fheather_core::{Code, Error, Result};
 use sysinfo::System;
+
+use crate::error::{Code, Error, Result};
 
 /// Refuses `what` with [`Code::TooLarge`] if `bytes` pass the memory that is available, within the control group's
 /// limit if there is one. A system that does not report its memory refuses only what it cannot address.

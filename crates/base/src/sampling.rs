@@ -8,9 +8,16 @@ use crate::error::{Result, error};
 
 pub const SEED_BYTES: usize = 32;
 
-/// Words are expanded through a buffer of this size. That of secrets is smaller, since wiping goes byte by byte.
+/// Words are expanded through a buffer of this size. The buffer for secrets is smaller, since it is wiped byte by byte.
 const BUFFER_BYTES: usize = 4096;
 const SECRET_BUFFER_BYTES: usize = 512;
+
+/// How the labels of published values end.
+pub const PUBLIC_ENDINGS: [&str; 5] = ["key id", "mask seed", "nonce", "counter", "tag"];
+
+fn is_public(label: &str) -> bool {
+    PUBLIC_ENDINGS.iter().any(|ending| label.ends_with(ending))
+}
 
 /// Hashes `material` to a key that serves only the purpose that `label` names.
 fn derive(label: &str, material: &[u8]) -> Zeroizing<[u8; SEED_BYTES]> {
@@ -52,26 +59,35 @@ pub enum Noise {
     /// Uniform within ±2^bound_log of 2^64, with half the weight on either end.
     Uniform { bound_log: u32 },
     /// Normal, as a fraction of the torus. Sampling takes time that depends on the value, so no default set uses it.
-    #[cfg(feature = "toolbox")]
+    #[cfg(feature = "gaussian")]
     Gaussian { log2_deviation: f64 },
 }
 
 impl Noise {
+    /// log2 of the largest error, in units of 2^−64, if the distribution has one.
+    pub const fn bound_log(self) -> Option<u32> {
+        match self {
+            Self::Uniform { bound_log } => Some(bound_log),
+            #[cfg(feature = "gaussian")]
+            Self::Gaussian { .. } => None,
+        }
+    }
+
     /// As a fraction of the torus, squared.
     pub fn variance(self) -> f64 {
         match self {
             Self::Uniform { bound_log } => 4f64.powi(bound_log as i32 - 64) / 3.0,
-            #[cfg(feature = "toolbox")]
+            #[cfg(feature = "gaussian")]
             Self::Gaussian { log2_deviation } => (2.0 * log2_deviation).exp2(),
         }
     }
 }
 
-/// A secret seed. It expands through ChaCha20.
+/// A secret seed, which is wiped on drop. It expands through ChaCha20.
 #[derive(Clone)]
-pub struct Secret(Zeroizing<[u8; SEED_BYTES]>);
+pub struct Seed(Zeroizing<[u8; SEED_BYTES]>);
 
-impl Secret {
+impl Seed {
     /// Draws from the system's generator.
     pub fn random() -> Result<Self> {
         let mut secret = Self(Zeroizing::new([0; SEED_BYTES]));
@@ -90,16 +106,28 @@ impl Secret {
         &self.0
     }
 
-    /// An independent secret for each label.
+    /// An independent secret seed for each label. The label must not be one that [`Seed::publish`] takes.
+    #[must_use]
     pub fn derive(&self, label: &str) -> Self {
+        assert!(!is_public(label), "a secret's label is never a public one");
         Self(derive(label, self.as_bytes()))
     }
 
-    /// A value that is safe to publish: it says nothing of this secret or of others derived from it.
+    /// Bytes that say nothing of this seed, nor of the seeds derived from it.
+    ///
+    /// This is the same hash as [`Seed::derive`], so one label in both would publish a secret. They therefore share no
+    /// label: this takes only those with one of the [`PUBLIC_ENDINGS`], and that refuses them.
     pub fn publish(&self, label: &str) -> [u8; SEED_BYTES] {
+        assert!(is_public(label), "only a public label is published");
         *derive(label, self.as_bytes())
     }
 
+    /// Overwrites `out` with the first words of stream number `stream`. They are secret, so the caller wipes them.
+    pub fn fill(&self, stream: u64, out: &mut [u32]) {
+        self.expand(stream, out, |word| word);
+    }
+
+    /// Overwrites `out` with `value(word)` for the first words of stream number `stream`.
     pub fn expand<T>(&self, stream: u64, out: &mut [T], value: impl Fn(u32) -> T) {
         let mut buffer = Zeroizing::new(vec![0; SECRET_BUFFER_BYTES.min(4 * out.len())]);
         Stream { rounds: 20, key: self.as_bytes(), number: stream }.expand(0, &mut buffer, out, value);
@@ -116,13 +144,13 @@ impl Secret {
     pub fn noise<W: Torus>(&self, stream: u64, noise: Noise, out: &mut [W]) {
         match noise {
             Noise::Uniform { bound_log } => self.uniform(stream, bound_log, out),
-            #[cfg(feature = "toolbox")]
+            #[cfg(feature = "gaussian")]
             Noise::Gaussian { log2_deviation } => self.gaussian(stream, log2_deviation, out),
         }
     }
 
     /// By Box and Muller's transform.
-    #[cfg(feature = "toolbox")]
+    #[cfg(feature = "gaussian")]
     fn gaussian<W: Torus>(&self, stream: u64, log2_deviation: f64, out: &mut [W]) {
         let mut words = Zeroizing::new(vec![0; 4 * out.len()]);
         self.expand(stream, &mut words, |word| word);
@@ -167,8 +195,16 @@ mod tests {
     fn secrets_expand_to_the_published_chacha20_stream() {
         // RFC 8439, appendix A.1, test vector 1.
         let mut words = [0; 2];
-        Secret::from_bytes(&[0; 32]).expand(0, &mut words, |word| word);
+        Seed::from_bytes(&[0; 32]).expand(0, &mut words, |word| word);
         assert_eq!(words, [0xade0_b876, 0x903d_f1a0]);
+    }
+
+    #[test]
+    fn no_label_is_both_published_and_kept_secret() {
+        let seed = Seed::from_bytes(&[1; 32]);
+        assert!(std::panic::catch_unwind(|| seed.publish("a ring key")).is_err());
+        assert!(std::panic::catch_unwind(|| drop(seed.derive("a mask seed"))).is_err());
+        assert_ne!(seed.publish("a mask seed"), *seed.derive("a ring key").as_bytes());
     }
 
     #[test]
@@ -186,7 +222,7 @@ mod tests {
     #[test]
     fn uniform_noise_has_its_shape() {
         let mut samples = vec![0u64; 80_000];
-        Secret::from_bytes(&[2; 32]).noise(0, Noise::Uniform { bound_log: 1 }, &mut samples);
+        Seed::from_bytes(&[2; 32]).noise(0, Noise::Uniform { bound_log: 1 }, &mut samples);
         for (value, eighths) in [(-2i64, 1), (-1, 2), (0, 2), (1, 2), (2, 1)] {
             let count = samples.iter().filter(|sample| **sample as i64 == value).count();
             assert!(count.abs_diff(eighths * 10_000) < 600, "{value} came {count} times");

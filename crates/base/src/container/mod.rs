@@ -1,11 +1,13 @@
 //! The frame around all that is stored or sent. `docs/formats.md` specifies it; each kind encodes its own payload.
 
+mod foreign;
 mod key_id;
 mod reader;
 mod writer;
 
 use std::fmt;
 
+pub use foreign::Container;
 pub use key_id::KeyId;
 pub use reader::Frame;
 pub use writer::Writer;
@@ -14,6 +16,8 @@ use crate::types::Field;
 
 const MAGIC: [u8; 4] = *b"\x89FHE";
 const VERSION: u8 = 1;
+/// The byte that names the parameter set. The labels of the secret keys name it too.
+const SET_ID: u8 = 1;
 const CHECKSUM_BYTES: usize = 16;
 
 /// The bytes of a container that has no fields, less its payload.
@@ -57,11 +61,13 @@ impl Kind {
     ];
 
     /// Whether another scheme's crate reads the payload.
-    pub(crate) fn is_foreign(self) -> bool {
+    #[doc(hidden)]
+    pub fn is_foreign(self) -> bool {
         matches!(self, Self::FhewSecretKey | Self::FhewGateKey | Self::FhewCiphertext)
     }
 
-    pub(crate) fn in_words(self) -> &'static str {
+    #[doc(hidden)]
+    pub fn in_words(self) -> &'static str {
         match self {
             Self::SecretKey => "a secret key",
             Self::ServerKey => "a server key",

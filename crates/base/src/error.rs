@@ -109,7 +109,8 @@ impl Error {
 
     #[cold]
     #[inline(never)]
-    pub(crate) fn formatted(code: Code, message: fmt::Arguments<'_>) -> Self {
+    #[doc(hidden)]
+    pub fn formatted(code: Code, message: fmt::Arguments<'_>) -> Self {
         Self::new(code, fmt::format(message))
     }
 
@@ -141,15 +142,16 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// An [`Error`] from a code's name and a format string.
-macro_rules! error {
+#[macro_export]
+macro_rules! refusal {
     ($code:ident, $($message:tt)+) => {
         $crate::error::Error::formatted($crate::error::Code::$code, format_args!($($message)+))
     };
 }
-pub(crate) use error;
+pub use refusal as error;
 
 /// A user's text as a message may show it: quoted, short, and with no control character.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     const SHOWN: usize = 80;
     let mut shown = String::from('"');
     shown.extend(text.chars().take(SHOWN).map(|c| if c.is_control() { '\u{fffd}' } else { c }));
@@ -158,7 +160,7 @@ pub(crate) fn quoted(text: &str) -> String {
 }
 
 /// Finds the choice that `text` names, or lists the choices.
-pub(crate) fn choose<T: Copy + fmt::Display>(what: &str, choices: &[T], text: &str) -> Result<T> {
+pub fn choose<T: Copy + fmt::Display>(what: &str, choices: &[T], text: &str) -> Result<T> {
     let names: Vec<String> = choices.iter().map(T::to_string).collect();
     let found = names.iter().position(|name| name == text).map(|at| choices[at]);
     found.ok_or_else(|| error!(InvalidValue, "{} is not a {what}; use one of {}", quoted(text), names.join(", ")))

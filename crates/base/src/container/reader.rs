@@ -2,10 +2,9 @@
 
 use zeroize::Zeroizing;
 
-use super::{CHECKSUM_BYTES, Header, KeyId, Kind, MAGIC, VERSION};
+use super::{CHECKSUM_BYTES, Header, KeyId, Kind, MAGIC, SET_ID, VERSION};
 use crate::error::{Code, Error, Result, error};
 use crate::limits::{MAX_FIELDS, MAX_FILE_BYTES};
-use crate::params::SET_ID;
 use crate::types::{Field, Scalar, Type, check_fields};
 
 /// A container whose frame and checksum hold. Its payload is still to be checked by its kind.

@@ -6,7 +6,8 @@ use std::ops::{BitAnd, Shl, Shr};
 use fearless_simd::prelude::*;
 use zeroize::DefaultIsZeroes;
 
-use crate::simd::{Lanes, lane_count};
+/// The back end's widest vector of doubles.
+type Lanes<S> = <S as Simd>::f64s;
 
 /// A word that stands for the fraction `self / 2^BITS`.
 pub trait Torus:
@@ -106,7 +107,7 @@ impl Torus for u32 {
         // x − round(x) + TO_32_BITS, in three operations: the inner difference is exact.
         let low = (a - ((a + TO_INTEGER) - (TO_INTEGER + TO_32_BITS))).to_bits();
         let high = (b - ((b + TO_INTEGER) - (TO_INTEGER + TO_32_BITS))).to_bits();
-        let sums = &mut sums[..2 * lane_count::<S>()];
+        let sums = &mut sums[..2 * Lanes::<S>::LEN];
         (S::u32s::from_slice(a.token(), sums) + low.narrow(high)).store_slice(sums);
     }
 }
@@ -126,7 +127,7 @@ impl Torus for u64 {
 
     #[inline(always)]
     fn add_fractions<S: Simd>(sums: &mut [Self], x: [Lanes<S>; 2]) {
-        for (sums, x) in sums[..2 * lane_count::<S>()].chunks_exact_mut(lane_count::<S>()).zip(x) {
+        for (sums, x) in sums[..2 * Lanes::<S>::LEN].chunks_exact_mut(Lanes::<S>::LEN).zip(x) {
             let fraction = x - ((x + TO_INTEGER) - TO_INTEGER);
             let high = fraction + TO_32_BITS;
             let low = (fraction - (high - TO_32_BITS)) + TO_64_BITS;

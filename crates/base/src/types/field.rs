@@ -15,7 +15,8 @@ pub struct Type {
 }
 
 impl Type {
-    pub(crate) fn new(scalar: Scalar, length: Option<usize>) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn new(scalar: Scalar, length: Option<usize>) -> Result<Self> {
         match length {
             Some(0) => Err(error!(InvalidValue, "an array needs at least one element")),
             Some(length) if length > MAX_ARRAY_LENGTH => {
@@ -50,15 +51,18 @@ impl Type {
         self.elements() * self.scalar.byte_len()
     }
 
-    pub(crate) fn scalar(self) -> Scalar {
+    #[doc(hidden)]
+    pub fn scalar(self) -> Scalar {
         self.scalar
     }
 
-    pub(crate) fn elements(self) -> usize {
+    #[doc(hidden)]
+    pub fn elements(self) -> usize {
         self.length.unwrap_or(1)
     }
 
-    pub(crate) fn digit_count(self) -> usize {
+    #[doc(hidden)]
+    pub fn digit_count(self) -> usize {
         self.elements() * self.scalar.digit_count()
     }
 }
@@ -115,7 +119,8 @@ impl Field {
     }
 
     /// Puts this field's name on an error about its value.
-    pub(crate) fn blame(&self, cause: Error) -> Error {
+    #[doc(hidden)]
+    pub fn blame(&self, cause: Error) -> Error {
         Error::new(cause.code(), format!("field {}: {cause}", quoted(&self.name))).with_field(&self.name)
     }
 }

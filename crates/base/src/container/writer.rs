@@ -2,10 +2,9 @@
 
 use zeroize::Zeroizing;
 
-use super::{CHECKSUM_BYTES, Header, KeyId, Kind, MAGIC, VERSION};
+use super::{CHECKSUM_BYTES, Header, KeyId, Kind, MAGIC, SET_ID, VERSION};
 use crate::error::{Result, error};
 use crate::limits::MAX_FILE_BYTES;
-use crate::params::SET_ID;
 use crate::types::Scalar;
 
 pub struct Writer {
