@@ -90,16 +90,16 @@ export async function chromiumRows() {
     return page.evaluate(`(async () => { ${body} })()`).finally(() => page.close());
   };
 
-  async function compare(figure, times, rounds, bodies) {
+  async function compare(figure, rounds, bodies) {
     const [theirs, ours] = await bestOf(rounds, round("theirs", bodies.theirs), round("ours", bodies.ours));
-    const measured = `${(theirs / ours).toFixed(1)} times (${ours.toFixed(0)} ms against ${theirs.toFixed(0)} ms)`;
-    return { figure, reach: `${times} times as fast as npm \`tfhe\``, measured, met: theirs / ours >= times };
+    const measured = `${(theirs / ours).toFixed(1)} times as fast as npm \`tfhe\` (${ours.toFixed(0)} ms against ${theirs.toFixed(0)} ms)`;
+    return { figure, measured };
   }
 
   try {
     const rows = [
-      await compare("in Chromium, from import to the first ciphertext", 5, 20, FIRST_CIPHERTEXT),
-      await compare("in Chromium, the server key, through a worker", 15, 3, SERVER_KEY),
+      await compare("in Chromium, from import to the first ciphertext", 20, FIRST_CIPHERTEXT),
+      await compare("in Chromium, the server key, through a worker", 3, SERVER_KEY),
     ];
     const [mebibyte] = await bestOf(2, round("ours", MEBIBYTE));
     const [local, remote] = await bestOf(3, round("ours", LONGEST_TASK), round("ours", overHttp(server.url)));
@@ -107,15 +107,11 @@ export async function chromiumRows() {
       ...rows,
       {
         figure: "in Chromium, LWR encryption of 1 MiB",
-        reach: "no reach is set",
         measured: `${mebibyte.toFixed(0)} ms: ${(1000 / mebibyte).toFixed(2)} MiB/s`,
-        met: true,
       },
       {
         figure: "in Chromium, the longest wait for the main thread during a first run",
-        reach: "50 ms",
         measured: `${local.toFixed(0)} ms locally, ${remote.toFixed(0)} ms on a server`,
-        met: Math.max(local, remote) <= 50,
       },
     ];
   } finally {

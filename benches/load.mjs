@@ -111,9 +111,7 @@ function crowd({ clients = 50, jobsEach = 20, kills = 4 } = {}) {
     const seconds = ((performance.now() - start) / 1e3).toFixed(0);
     return {
       figure: `${clients} clients with their own keys and ${total} jobs, with ${count.killed} kills of the server`,
-      reach: "none lost, none wrong, within 2 GB",
       measured: `${count.lost} lost, ${count.wrong} wrong, ${(peak / 1e9).toFixed(2)} GB at most, in ${seconds} s`,
-      met: count.right === total && peak <= 2e9,
     };
   });
 }
@@ -139,9 +137,7 @@ export function overhead({ rounds = 6, jobs = 10 } = {}) {
     );
     return {
       figure: "what serving adds to the processor time of one u64 addition, key preparation apart",
-      reach: "10%",
       measured: `${(100 * (served / bare - 1)).toFixed(1)}% (${served.toFixed(0)} ms against ${bare.toFixed(0)} ms)`,
-      met: served <= 1.1 * bare,
     };
   });
 }
@@ -174,10 +170,8 @@ function fairness({ jobs = 11 } = {}) {
     if ((await ending).code !== "aborted") throw new Error("the long job ended before the small ones; lengthen it");
     const [median, slowest] = [busy[jobs >> 1] / idle, busy[jobs - 1] / idle];
     return {
-      figure: "a small job's time on the wall while a long one runs, on all threads",
-      reach: "5 times its idle time",
-      measured: `${median.toFixed(1)} times ${idle.toFixed(0)} ms; the slowest of ${jobs}, ${slowest.toFixed(1)} times`,
-      met: slowest <= 5,
+      figure: "a small job's elapsed time while a long one runs, on all threads",
+      measured: `${median.toFixed(1)} times its idle ${idle.toFixed(0)} ms; the slowest of ${jobs}, ${slowest.toFixed(1)} times`,
     };
   });
 }

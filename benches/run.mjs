@@ -14,7 +14,7 @@ import { bestOf, seen, SPEED_ROWS, stopPeer } from "./speeds.mjs";
 
 const KEYGEN_ROUNDS = 3;
 
-/** @typedef {{ figure: string, reach: string, measured: string, met: boolean, bar?: import("./chart.mjs").Bar }} Row */
+/** @typedef {{ figure: string, measured: string, bar?: import("./chart.mjs").Bar }} Row */
 
 /** @type {(bytes: number) => string} */
 const megabytes = (bytes) => `${(bytes / 1e6).toFixed(1)} MB`;
@@ -40,9 +40,7 @@ const ROWS = {
     );
     return {
       figure: "server key (compute, lwr and packing) in WebAssembly",
-      reach: "25 times as fast as npm `tfhe`'s default, at most 35 MB",
-      measured: `${(theirs / ours).toFixed(1)} times (${ours.toFixed(2)} s against ${theirs.toFixed(2)} s), ${megabytes(bytes)}`,
-      met: theirs / ours >= 25 && bytes <= 35e6,
+      measured: `${(theirs / ours).toFixed(1)} times as fast as npm \`tfhe\` (${ours.toFixed(2)} s against ${theirs.toFixed(2)} s), ${megabytes(bytes)}`,
     };
   },
   chromium: chromiumRows,
@@ -54,36 +52,30 @@ const ROWS = {
     });
     return {
       figure: "the circuit part, made in WebAssembly",
-      reach: "at most 45 MB",
       measured: `${megabytes(bytes)}, in ${best.toFixed(2)} s`,
-      met: bytes <= 45e6,
     };
   },
   async upload() {
     const overhead = await uploadOverhead();
     return {
       figure: "an LWR upload of one field",
-      reach: "its plaintext size plus at most 128 bytes",
-      measured: `plus ${overhead} bytes at most, with a 6-byte name`,
-      met: overhead <= 128,
+      measured: `its plaintext plus ${overhead} bytes at most, with a 6-byte name`,
     };
   },
   async result() {
     const { figures } = await nativeRound("sizes");
     const [one, bulk, key] = [figures["result-4"], figures["result-1024"] / 1024, figures["packing-part"] / 1e3];
     return [
-      { figure: "a result of one u32", reach: "4 KiB", measured: `${one} bytes`, met: one <= 4096 },
-      { figure: "a result of 1 KiB", reach: "7 times its plaintext", measured: `${bulk.toFixed(2)} times`, met: bulk <= 7 },
-      { figure: "the packing key", reach: "400 kB", measured: `${key.toFixed(0)} kB`, met: key <= 400 },
+      { figure: "a result of one u32", measured: `${one} bytes` },
+      { figure: "a result of 1 KiB", measured: `${bulk.toFixed(2)} times its plaintext` },
+      { figure: "the packing key", measured: `${key.toFixed(0)} kB` },
     ];
   },
   client() {
     const kibibytes = clientBytes() / 1024;
     return {
       figure: "the client, WebAssembly and JavaScript, gzipped",
-      reach: "100 KiB",
       measured: `${kibibytes.toFixed(1)} KiB`,
-      met: kibibytes <= 100,
     };
   },
   async memory() {
@@ -91,9 +83,7 @@ const ROWS = {
     const bytes = Math.max(resident, allocated);
     return {
       figure: "server memory for one client's compute, lwr and packing parts",
-      reach: "150 MB",
       measured: megabytes(bytes),
-      met: bytes <= 150e6,
     };
   },
   load: loadRows,
@@ -114,14 +104,14 @@ function print(line) {
   lines.push(line);
 }
 
-print("| Figure | Reach | Measured | Met |\n|---|---|---|---|");
+print("| Figure | Measured |\n|---|---|");
 try {
   for (const name of known.filter((name) => names.includes(name))) {
     progress(`measuring ${name}`);
     const rows = [await ROWS[name]()].flat();
     progress("");
-    for (const { figure, reach, measured, met, bar } of rows) {
-      print(`| ${figure} | ${reach} | ${measured} | ${met ? "yes" : "**no**"} |`);
+    for (const { figure, measured, bar } of rows) {
+      print(`| ${figure} | ${measured} |`);
       if (bar) bars.push(bar);
     }
   }

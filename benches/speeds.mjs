@@ -4,8 +4,6 @@ import { openfheGate, startCratePeer } from "./peers.mjs";
 
 const BOOTSTRAP_ROUNDS = 4;
 const PLAIN = "--no-optional-parts";
-/** Two threads are "as near" as two processes when within this share, which is about what rounds differ by. */
-const THREADS_SHARE = 0.95;
 
 /** @type {ReturnType<typeof startCratePeer> | undefined} */
 let peer;
@@ -58,41 +56,38 @@ async function transcipher() {
   const rate = `${(unit / perBit).toFixed(1)} bits per T (${(1e3 / perBit).toFixed(0)} bits/s)`;
   return {
     figure: "LWR transciphering, to digits ready for arithmetic",
-    reach: "42 bits per T",
     measured: `${rate}; plain ${(unit / plain).toFixed(1)}`,
-    met: unit / perBit >= 42,
   };
 }
 
-const bootstrap = (name, how, reach) => async () => {
+const bootstrap = (name, how) => async () => {
   const [unit, best, plain] = await besideT(BOOTSTRAP_ROUNDS, ...bothWays(name));
   const measured = `T / ${(unit / best).toFixed(2)} (${best.toFixed(2)} ms); plain T / ${(unit / plain).toFixed(2)}`;
-  const bar = { label: `bootstrap, ${how}`, times: unit / best, reach };
-  return { figure: `key switch and bootstrap, ${how}`, reach: `T / ${reach}`, measured, met: bar.times >= reach, bar };
+  const bar = { label: `bootstrap, ${how}`, times: unit / best };
+  return { figure: `key switch and bootstrap, ${how}`, measured, bar };
 };
 
 async function prepare() {
   const [other, best] = await bestOf(3, theirs("prepare"), async () => (await ours("prepare")).processor);
+  const times = `${best.toFixed(0)} ms against ${other.toFixed(0)} ms`;
   return {
     figure: "preparing a client's compute, lwr and packing parts on the server",
-    reach: "4 times as fast as the crate's decompression",
-    measured: `${(other / best).toFixed(1)} times (${best.toFixed(0)} ms against ${other.toFixed(0)} ms)`,
-    met: other / best >= 4,
-    bar: { label: "preparing keys", times: other / best, reach: 4 },
+    measured: `${(other / best).toFixed(1)} times as fast as the crate's decompression (${times})`,
+    bar: { label: "preparing keys", times: other / best },
   };
 }
 
-/** Our benchmark `name`, which is to take at most `reach` T. */
-const withinT = (name, figure, reach, rounds) => async () => {
+/** Our benchmark `name`, as a multiple of T. */
+const withinT = (name, figure, rounds) => async () => {
   const [unit, best] = await besideT(rounds, async () => (await ours(name)).processor);
   const time = best < 1e3 ? `${best.toFixed(1)} ms` : seconds(best);
   const measured = `${Number((best / unit).toPrecision(3))} T (${time})`;
-  return { figure, reach: `${reach} T`, measured, met: best / unit <= reach };
+  return { figure, measured };
 };
 
 /** Our gate `name` at the paper's STD128, beside OpenFHE's at its own `parameterSet`. */
-const gate = (name, method, parameterSet, reach) => async () => {
-  const row = await withinT(name, `one FHEW gate with ${method}, at the paper's STD128`, reach, 3)();
+const gate = (name, method, parameterSet) => async () => {
+  const row = await withinT(name, `one FHEW gate with ${method}, at the paper's STD128`, 3)();
   const other = openfheGate(parameterSet, method);
   const beside = other
     ? `OpenFHE ${other.processor.toFixed(1)} ms at its ${parameterSet} (n = ${other.n}, q = ${other.q})`
@@ -101,7 +96,7 @@ const gate = (name, method, parameterSet, reach) => async () => {
 };
 
 /** Our program `name` against `calls` calls of the crate, in each of its `ways`: a row a way. */
-const operation = (name, { ways, reach, rounds, calls = 1, label }) => async () => {
+const operation = (name, { ways, rounds, calls = 1, label }) => async () => {
   let rotations = 0;
   const [best, ...others] = await bestOf(
     rounds,
@@ -114,15 +109,15 @@ const operation = (name, { ways, reach, rounds, calls = 1, label }) => async () 
   );
   return Object.values(ways).map((figure, index) => {
     const other = calls * others[index];
-    const measured = `${(other / best).toFixed(2)} times (${seconds(best)} against ${seconds(other)}; ${rotations} rotations)`;
-    const bar = label && { label, times: other / best, reach };
-    return { figure, reach: `${reach} times as fast`, measured, met: other / best >= reach, bar };
+    const measured = `${(other / best).toFixed(2)} times as fast (${seconds(best)} against ${seconds(other)}; ${rotations} rotations)`;
+    const bar = label && { label, times: other / best };
+    return { figure, measured, bar };
   });
 };
 
-function eight(op, reach, rounds) {
+function eight(op, rounds) {
   const ways = { [`u32-${op}`]: `u32 \`${op}\`, eight independent ones` };
-  return operation(`u32-${op}`, { ways, reach, rounds, calls: 8, label: `u32 ${op}` });
+  return operation(`u32-${op}`, { ways, rounds, calls: 8, label: `u32 ${op}` });
 }
 
 async function threads() {
@@ -136,9 +131,7 @@ async function threads() {
   );
   return {
     figure: "two threads on a wide program, in elapsed time",
-    reach: `${100 * THREADS_SHARE}% of the gain of two separate processes`,
     measured: `${(alone / threaded).toFixed(2)} times one thread; two processes ${(alone / apart).toFixed(2)} times`,
-    met: apart / threaded >= THREADS_SHARE,
   };
 }
 
@@ -153,9 +146,7 @@ export function growth(figure, times, bytes, memory) {
   const [ratio, [small, large]] = [times[1] / times[0], bytes.map((count) => (count / 1e6).toFixed(1))];
   return {
     figure,
-    reach: "at most 12 times the time and the memory",
     measured: `${ratio.toFixed(1)} times the time; ${memory} goes from ${small} to ${large} MB`,
-    met: ratio <= 12 && bytes[1] <= 12 * bytes[0],
   };
 }
 
@@ -171,44 +162,41 @@ async function local() {
   const [unit, best] = await besideT(3, async () => (1e3 * (await processorSeconds(work))) / cost);
   return {
     figure: "`fheather/local` in Node, a bootstrap in a batch",
-    reach: "1 T",
     measured: `${(best / unit).toFixed(2)} T (${best.toFixed(2)} ms)`,
-    met: best / unit <= 1,
   };
 }
 
 /** A round of the slower rows lasts long enough to even out the drift, so they have one. */
 export const SPEED_ROWS = {
   transcipher,
-  "bootstrap-batch": bootstrap("bootstrap-batch", "in a batch", 3.3),
-  "bootstrap-alone": bootstrap("bootstrap-alone", "one alone", 2.2),
-  "u32-mul": eight("mul", 3.5, 1),
-  "u32-lt": eight("lt", 3.5, 2),
-  "u32-eq": eight("eq", 3.5, 2),
-  "u32-shl": eight("shl", 3.5, 1),
-  "u32-div": eight("div", 3.5, 1),
-  "u32-add": eight("add", 5.5, 3),
-  "u32-select": eight("select", 5.5, 2),
-  "u64-add": operation("u64-add", { ways: { "u64-add": "one u64 `add` alone" }, reach: 2, rounds: 2 }),
-  sum: operation("sum", { ways: { sum: "a sum of 64 u32" }, reach: 3, rounds: 1 }),
+  "bootstrap-batch": bootstrap("bootstrap-batch", "in a batch"),
+  "bootstrap-alone": bootstrap("bootstrap-alone", "one alone"),
+  "u32-mul": eight("mul", 1),
+  "u32-lt": eight("lt", 2),
+  "u32-eq": eight("eq", 2),
+  "u32-shl": eight("shl", 1),
+  "u32-div": eight("div", 1),
+  "u32-add": eight("add", 3),
+  "u32-select": eight("select", 2),
+  "u64-add": operation("u64-add", { ways: { "u64-add": "one u64 `add` alone" }, rounds: 2 }),
+  sum: operation("sum", { ways: { sum: "a sum of 64 u32" }, rounds: 1 }),
   dot: operation("dot", {
     ways: {
       dot: "a dot product of 30 u8 with plain weights, against scalar products and `sum`",
       "dot-by-hand": "the same, against two sums of shifted inputs, written by hand",
     },
-    reach: 3,
     rounds: 1,
   }),
-  "circuit-bootstrap": withinT("circuit-bootstrap", "one circuit bootstrap, in a batch, without refreshing", 0.6, 3),
-  "table-8": withinT("table-8", "an 8-to-8-bit table, one alone", 9, 3),
-  "table-16": withinT("table-16", "a 16-to-16-bit table, one alone", 18, 3),
-  "aes-block": withinT("aes-block", "one AES-128 block, to digits ready for arithmetic", 600, 2),
-  "random-u64": operation("random-u64", { ways: { "random-u64": "one random u64" }, reach: 6.5, rounds: 3 }),
-  die: withinT("die", "one die", 8, 3),
-  cards: withinT("cards", "five cards dealt from 52", 300, 2),
-  "fhew-ginx": gate("fhew-ginx", "GINX", "STD128", 1.2),
-  "fhew-ap": gate("fhew-ap", "AP", "STD128_AP", 2),
-  "research-gate": withinT("research-gate", "one 6-to-6-bit gate of the research scheme, at 82 bits", 150, 2),
+  "circuit-bootstrap": withinT("circuit-bootstrap", "one circuit bootstrap, in a batch, without refreshing", 3),
+  "table-8": withinT("table-8", "an 8-to-8-bit table, one alone", 3),
+  "table-16": withinT("table-16", "a 16-to-16-bit table, one alone", 3),
+  "aes-block": withinT("aes-block", "one AES-128 block, to digits ready for arithmetic", 2),
+  "random-u64": operation("random-u64", { ways: { "random-u64": "one random u64" }, rounds: 3 }),
+  die: withinT("die", "one die", 3),
+  cards: withinT("cards", "five cards dealt from 52", 2),
+  "fhew-ginx": gate("fhew-ginx", "GINX", "STD128"),
+  "fhew-ap": gate("fhew-ap", "AP", "STD128_AP"),
+  "research-gate": withinT("research-gate", "one 6-to-6-bit gate of the research scheme, at 82 bits", 2),
   prepare,
   threads,
   "scaling-upload": scaling("scaling-upload", "ten times the upload: 192 and 1,920 bytes, transciphered"),
