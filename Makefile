@@ -55,7 +55,7 @@ test-slow: build
 fuzz:
 	scripts/fuzz
 
-# Rewrites tests/surface, after an addition to what is public.
+# Adds what has become public to tests/surface. It fails, and leaves a snapshot as it is, if that would lose a line.
 surface: build
 	UPDATE_SURFACE=1 $(CARGO) test --workspace --tests surface
 	UPDATE_SURFACE=1 $(VITEST) --project consumers tests/surface

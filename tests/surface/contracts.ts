@@ -20,6 +20,9 @@ function sourceLines(node, source) {
     return members.flatMap((member) => sourceLines(member, source)).map((line) => `library ${node.name}: ${line}`);
   }
   if (node.nodeType === "EnumDefinition") return node.members.map(({ name }, at) => `enum ${node.name}: ${at} ${name}`);
+  if (node.symbolAliases?.length > 0) {
+    return node.symbolAliases.map(({ foreign, local }) => `imports ${local ?? foreign.name} from "${node.file}"`);
+  }
   const [start, length] = node.src.split(":").map(Number);
   const end = node.body ? Number(node.body.src.split(":")[0]) : start + length;
   return [Buffer.from(source).subarray(start, end).toString().replace(/\s+/g, " ")];

@@ -1,16 +1,18 @@
-// The npm package's public surface against its snapshots. With UPDATE_SURFACE set, they are rewritten.
+// The npm package's public surface against its snapshots. With UPDATE_SURFACE set, they may gain lines.
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import manifest from "../../package.json";
 import { contracts } from "./contracts";
 import { declarations } from "./declarations";
 
-/** The order of conditions decides which one wins, so each has its position. */
+/** The order of conditions decides which one wins, so each pair has a line. A new condition then only adds lines. */
 function flatten(value, path) {
   if (typeof value !== "object") return [`${path} = ${value}`];
-  const isConditions = path.startsWith("exports ");
-  const step = (key, at) => (isConditions ? `${at}:${key}` : key);
-  return Object.entries(value).flatMap(([key, inner], at) => flatten(inner, `${path} ${step(key, at)}`));
+  const conditions = path.startsWith("exports ") ? Object.keys(value) : [];
+  return [
+    ...Object.entries(value).flatMap(([key, inner]) => flatten(inner, `${path} ${key}`)),
+    ...conditions.flatMap((first, at) => conditions.slice(at + 1).map((later) => `${path} ${first} precedes ${later}`)),
+  ];
 }
 
 const MEMBERS = ["name", "type", "engines", "main", "module", "types", "typesVersions", "exports", "peerDependencies"];
@@ -20,10 +22,11 @@ test.each([
   ["package.txt", () => MEMBERS.flatMap((name) => flatten(manifest[name], name))],
   ["solidity.txt", contracts],
 ])("%s is the surface", async (name, describe) => {
-  const [file, lines] = [new URL(name, import.meta.url), await describe()];
-  if (process.env.UPDATE_SURFACE !== undefined) writeFileSync(file, `${lines.join("\n")}\n`);
+  const file = new URL(name, import.meta.url);
+  const lines = await describe();
   const kept = readFileSync(file, "utf8").trimEnd().split("\n");
   const lost = kept.filter((line) => !lines.includes(line));
   expect(lost, "lost or changed, which breaks users: put it back").toEqual([]);
-  expect(lines, "added, and then kept for ever: if that is meant, run `make surface`").toEqual(kept);
+  if (process.env.UPDATE_SURFACE !== undefined) writeFileSync(file, `${lines.join("\n")}\n`);
+  else expect(lines, "added, and then kept for ever: if that is meant, run `make surface`").toEqual(kept);
 });

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
-use syn::{Attribute, Fields, ImplItem, Item, ItemImpl, Type, Visibility, parse_quote};
+use syn::{Attribute, Fields, ImplItem, Item, ItemEnum, ItemImpl, ItemStruct, Token, Type, Visibility, parse_quote};
 
 use crate::modules::{Modules, Route, defined, has, leaves};
 
@@ -59,7 +60,7 @@ fn implementations<'a>(modules: &'a Modules, route: &'a Route) -> impl Iterator<
     })
 }
 
-/// A public item with no body, and apart from it each variant or public field, since those may be added to.
+/// A public item with no body, and apart from it each variant, public field or derived trait, since those may be added to.
 fn declaration(item: &Item) -> Option<Vec<String>> {
     let (mut item, mut lines) = (item.clone(), Vec::new());
     match &mut item {
@@ -82,8 +83,20 @@ fn declaration(item: &Item) -> Option<Vec<String>> {
         }
         _ => return None,
     }
+    if let Item::Enum(ItemEnum { attrs, .. }) | Item::Struct(ItemStruct { attrs, .. }) = &mut item {
+        lines.extend(take_derives(attrs));
+    }
     lines.push(text(item));
     Some(lines)
+}
+
+/// Removes the `derive` attributes, and gives a line for each trait in them.
+fn take_derives(attributes: &mut Vec<Attribute>) -> Vec<String> {
+    let derives = attributes.extract_if(.., |attribute| attribute.path().is_ident("derive"));
+    let traits = derives.flat_map(|list| {
+        list.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated).expect("a derive lists traits")
+    });
+    traits.filter_map(|path| Some(format!("derives {}", path.segments.last()?.ident))).collect()
 }
 
 fn members(block: &ItemImpl) -> Vec<String> {
@@ -100,7 +113,7 @@ struct Bare;
 
 impl VisitMut for Bare {
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
-        attributes.retain(|attribute| ["derive", "non_exhaustive"].iter().any(|name| attribute.path().is_ident(name)));
+        attributes.retain(|attribute| attribute.path().is_ident("non_exhaustive"));
     }
 
     fn visit_receiver_mut(&mut self, receiver: &mut syn::Receiver) {

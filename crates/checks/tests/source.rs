@@ -1,23 +1,14 @@
 //! The public surface of the libraries, and the direction of every crate's imports.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-use std::{env, fs};
+#[path = "../../native/tests/binary/snapshot.rs"]
+mod snapshot;
 
 use fheather_checks::{imports, surface};
 
 #[test]
 fn the_libraries_keep_their_surface() {
     for name in ["core", "fhew", "tensor"] {
-        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../tests/surface/rust-{name}.txt"));
-        let found = surface(name);
-        if env::var_os("UPDATE_SURFACE").is_some() {
-            fs::write(&file, found.iter().flat_map(|line| [line, "\n"]).collect::<String>()).unwrap();
-        }
-        let kept: BTreeSet<String> = fs::read_to_string(&file).unwrap().lines().map(String::from).collect();
-        let (lost, new): (Vec<_>, Vec<_>) = (kept.difference(&found).collect(), found.difference(&kept).collect());
-        assert!(lost.is_empty(), "users of {name} may depend on these, which are gone or changed: {lost:#?}");
-        assert!(new.is_empty(), "if these are to be kept for ever, run `make surface`: {new:#?}");
+        snapshot::check(&format!("rust-{name}.txt"), surface(name));
     }
 }
 
