@@ -1,10 +1,10 @@
-// Checks of what callers pass, for those whom TypeScript does not check.
+// Run-time checks of arguments, for callers whose code TypeScript has not checked.
 import { FheatherError, kindOf, quote } from "./error.js";
 
 /** Any `ArrayBuffer`, or any view of one such as a `Uint8Array` or a `Buffer`. */
 export type Bytes = ArrayBufferLike | ArrayBufferView;
 
-/** Unlike `instanceof`, this also knows the objects of another frame or VM context. */
+/** The built-in tag of a value. Unlike `instanceof`, it also recognises objects from another frame or VM context. */
 function tagOf(value: unknown): string {
   return Object.prototype.toString.call(value).slice(8, -1);
 }
@@ -68,7 +68,7 @@ export function checkRules(options: unknown, rules: Readonly<Record<string, Rule
   }
 }
 
-/** The options of the main entry. One name has one rule, in every call. */
+/** The rules for the options of the main entry point. An option of a given name has the same rule in every call. */
 const OPTIONS = {
   name: STRING,
   prefix: STRING,

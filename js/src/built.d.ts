@@ -1,4 +1,4 @@
-// Modules that scripts/package/bundle.mjs makes, each in the form that a runtime needs.
+// Types of the virtual modules that scripts/package/bundle.mjs generates, in a different form for each runtime.
 
 declare module "built:*.wasm" {
   /** Gives the WebAssembly module: compiled from a string, or at the edge imported from a file. */

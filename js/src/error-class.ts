@@ -1,4 +1,5 @@
-// The one class that all entries must have in common. The others get it from the main entry's file.
+// The error class. All entry points must share one copy of it for `instanceof` to work, so the others import it from
+// the main entry point's bundle.
 import type { ErrorCode } from "./error-code.js";
 
 /**

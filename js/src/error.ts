@@ -3,14 +3,14 @@ import { FheatherError } from "./error-class.js";
 export { FheatherError };
 export { isErrorCode, type ErrorCode } from "./error-code.js";
 
-/** Says what kind of thing came, without showing it: it may be private. */
+/** Describes a value's kind for an error message. The value itself is not shown, since it may be private. */
 export function kindOf(value: unknown): string {
   if (value === null || value === undefined) return String(value);
   const kind = typeof value === "object" ? Object.prototype.toString.call(value).slice(8, -1) : typeof value;
   return `${/^[aeio]/i.test(kind) ? "an" : "a"} ${kind === "Object" || kind === "Array" ? kind.toLowerCase() : kind}`;
 }
 
-/** Shows a name or a type from outside in a message: escaped, and cut if it is long. */
+/** Formats a caller's name or type for an error message: escapes it, and truncates it if it is long. */
 export function quote(text: unknown): string {
   if (typeof text !== "string") return kindOf(text);
   return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}...` : text);

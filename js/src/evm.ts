@@ -1,4 +1,4 @@
-// The entry point fheather/evm. It alone needs viem.
+// The entry point fheather/evm, which is the only one that needs viem.
 export type { ChainOptions } from "./evm/chain.js";
 export type { CheckpointStore } from "./evm/checkpoint.js";
 export { runCoprocessor, type CoprocessorOptions } from "./evm/coprocessor.js";

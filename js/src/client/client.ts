@@ -46,7 +46,7 @@ export class Client {
   /** The key's public id, 32 hex digits. Every file made with the key carries it. */
   readonly keyId: string;
   #secret: Secret | undefined;
-  /** Stops each server-key stream that has not ended, and frees the key's parts on local servers. */
+  /** What `close` calls: these stop the unfinished server-key streams, and free the key's parts on local servers. */
   readonly #closers: Closers = new Set();
 
   private constructor(secret: Secret) {
@@ -110,7 +110,7 @@ export class Client {
       if (!stored && (own || (stored === undefined && options.create !== false))) {
         own ??= await Client.create();
         await saveSecret(name, await own.export(), stored === null);
-        // Another tab may have been first.
+        // Another tab may have stored its key first, so read back the one that won.
         stored = await loadSecret(name);
       }
       const key = `the key ${quote(name)}`;
@@ -132,7 +132,7 @@ export class Client {
   }
 
   /**
-   * Removes a key from this browser, if it is there. Without a backup, all that is under it is then lost.
+   * Removes a key from this browser, if it is there. Without a backup, everything encrypted under it is then lost.
    *
    * @example
    * ```ts
@@ -161,7 +161,7 @@ export class Client {
   }
 
   /**
-   * The bytes of a public key, for `PublicKey.import`. With them others encrypt for this client, but cannot decrypt.
+   * The bytes of a public key, for `PublicKey.import`. They let others encrypt for this client, but not decrypt.
    *
    * @example
    * ```ts
@@ -203,7 +203,7 @@ export class Client {
   }
 
   /**
-   * An AES key of 16, 24 or 32 bytes under homomorphic encryption, for `aesUpload`. Only this client can open it.
+   * Encrypts an AES key of 16, 24 or 32 bytes homomorphically, for `aesUpload`. Only this client can decrypt it.
    *
    * @example
    * ```ts
@@ -221,7 +221,7 @@ export class Client {
   }
 
   /**
-   * The named values of an upload or a result. A file of another key fails with `wrong-key`.
+   * Decrypts an upload or a result to its named values. A file under another key fails with `wrong-key`.
    *
    * @example
    * ```ts
@@ -239,9 +239,9 @@ export class Client {
   }
 
   /**
-   * The bytes of `server.key`, made as the stream is read: in a page, by a worker.
-   * With them a server computes, but cannot decrypt.
-   * `server.run` and `server.evaluate` upload them unasked; this is for `fheather run`, or a transport of your own.
+   * Streams the bytes of `server.key`, which let a server compute but not decrypt. They are generated as the stream is
+   * read, and in a page that happens in a worker. `server.run` and `server.evaluate` upload them automatically, so this
+   * method is needed only for `fheather run`, or for a transport of your own.
    *
    * @example
    * ```ts
@@ -257,7 +257,8 @@ export class Client {
   }
 
   /**
-   * Connects to a `fheather serve` and checks that it answers, sending only the key's id; or to a `localServer()`.
+   * Connects to a `fheather serve` or a `localServer()`. It checks that the server answers, and sends only the key's
+   * id.
    *
    * @example
    * ```ts

@@ -1,4 +1,4 @@
-// Secret keys in IndexedDB, each sealed under a WebCrypto key that scripts can use and cannot export.
+// Stores secret keys in IndexedDB, each encrypted under a WebCrypto key that scripts can use but cannot export.
 import { FheatherError, kindOf } from "../error.js";
 
 interface Sealed {
@@ -49,7 +49,10 @@ async function transact<T>(name: unknown, work: (store: IDBObjectStore, name: st
   }
 }
 
-/** The secret under `name`, for the caller to wipe; undefined if there is none, and null if it is damaged. */
+/**
+ * Loads the secret stored under `name`, which the caller must wipe. Returns undefined if there is none, and null if the
+ * record is damaged.
+ */
 export async function loadSecret(name: string): Promise<Uint8Array | undefined | null> {
   const sealed = (await transact(name, (store, key) => store.get(key))).result as Sealed | undefined;
   try {
@@ -66,7 +69,7 @@ async function seal(secret: Uint8Array<ArrayBuffer>): Promise<Sealed> {
   return { wrapping, iv, box: await crypto.subtle.encrypt({ name: "AES-GCM", iv }, wrapping, secret) };
 }
 
-/** Stores a secret, and wipes the caller's copy. Unless it is to `replace` one, any that is there already stays. */
+/** Stores a secret, and wipes the caller's copy. An existing secret is kept unless `replace` is set. */
 export async function saveSecret(name: string, secret: Uint8Array<ArrayBuffer>, replace: boolean): Promise<void> {
   const sealed = await seal(secret).finally(() => secret.fill(0));
   await transact(name, (store, key) => {

@@ -10,8 +10,8 @@ import { PublicServer } from "../server/public-server.js";
 import type { Inputs, Types, Upload } from "../values/types.js";
 
 /**
- * Encrypts for another's secret key, so that several people contribute to one computation.
- * The key's owner can decrypt any contribution that they can fetch.
+ * Encrypts under someone else's key, so that several people can contribute inputs to one computation. The key's owner
+ * can decrypt any contribution that they can fetch.
  *
  * @example
  * ```ts
@@ -46,7 +46,9 @@ export class PublicKey {
     return lendValues(types, values, (list) => this.#key.encrypt(list));
   }
 
-  /** Connects like `client.connect`. The server stores at once, and evaluates once the key's owner has prepared it. */
+  /**
+   * Connects like `client.connect`. Storing works at once, and evaluating after the key's owner has called `prepare`.
+   */
   async connect(target: string | URL | LocalServer, options: ConnectOptions = {}): Promise<PublicServer> {
     return new PublicServer(this.keyId, await connect(target, options, this.keyId), async (parts) => {
       const message =

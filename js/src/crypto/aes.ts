@@ -19,9 +19,11 @@ export interface AesData {
   readonly wrappedKey: Bytes;
   /** The first counter block, 16 bytes: WebCrypto's `counter`, or OpenSSL's `-iv`. */
   readonly counter: Bytes;
-  /** How many of the counter's last bits count and wrap: WebCrypto's `length`. By default 128, as in OpenSSL. */
+  /** How many low bits of the counter increment and wrap: WebCrypto's `length`. By default 128, as in OpenSSL. */
   readonly counterBits?: number | undefined;
-  /** The fields' bytes in the order of their types, little-endian and a bool one byte, encrypted. */
+  /**
+   * The AES-CTR ciphertext. Its plaintext holds the fields in order, with little-endian integers and one-byte bools.
+   */
   readonly ciphertext: Bytes;
 }
 
@@ -38,7 +40,8 @@ function refuse(field: string, problem: string): FheatherError {
  * ```ts
  * import { aesUpload, Client } from "fheather";
  *
- * const [rawKey, counter] = [crypto.getRandomValues(new Uint8Array(16)), crypto.getRandomValues(new Uint8Array(16))];
+ * const rawKey = crypto.getRandomValues(new Uint8Array(16));
+ * const counter = crypto.getRandomValues(new Uint8Array(16));
  * const key = await crypto.subtle.importKey("raw", rawKey, "AES-CTR", false, ["encrypt"]);
  * const ciphertext = await crypto.subtle.encrypt({ name: "AES-CTR", counter, length: 128 }, key, Uint8Array.of(42));
  *
@@ -60,9 +63,11 @@ export async function aesUpload(types: Types, data: AesData): Promise<Uint8Array
   if (!Number.isInteger(counterBits) || counterBits < 1 || counterBits > 128) {
     throw refuse("counterBits", "must be a whole number from 1 to 128, as WebCrypto's length is");
   }
-  // Copies, since the caller may change its bytes while the module loads.
+  // The bytes are copied, since the caller may change them while the module loads.
   const copy = (name: string): Uint8Array => viewBytes(given[name], quote(name), name).slice();
-  const [wrappedKey, counter, ciphertext] = [copy("wrappedKey"), copy("counter"), copy("ciphertext")];
+  const wrappedKey = copy("wrappedKey");
+  const counter = copy("counter");
+  const ciphertext = copy("ciphertext");
   try {
     await loadWasm();
     checkSize(wrappedKey.length + counter.length + ciphertext.length, "the AES data");
@@ -73,7 +78,7 @@ export async function aesUpload(types: Types, data: AesData): Promise<Uint8Array
       }),
     );
   } finally {
-    // A secret that is passed here by mistake must not stay behind.
+    // The caller may have passed a secret by mistake, so the copy is wiped.
     wrappedKey.fill(0);
   }
 }

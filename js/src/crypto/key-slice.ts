@@ -1,13 +1,14 @@
 import type { KeyChunks } from "../generated/client.js";
 
 /**
- * The chunks made between two turns of the event loop: about a megabyte, and under one frame.
- * They are counted and not timed, because the clock of an edge runtime stands still while it computes.
+ * How many chunks are generated between two turns of the event loop. They come to about a megabyte, and take less than
+ * one animation frame. A slice is limited by count and not by time, because the clock of an edge runtime does not
+ * advance during computation.
  */
 const SLICE_CHUNKS = 10;
 
 /**
- * Makes the next few chunks of a server key, and none at its end.
+ * Generates the next few chunks of a server key. Returns an empty list once the key is complete.
  *
  * @internal
  */

@@ -1,4 +1,4 @@
-// Makes the chunks of a server key: in a worker where one starts, and else in this thread, a slice at a time.
+// Generates the chunks of a server key in a worker or, if none can start, in this thread, one slice at a time.
 import { script } from "built:crypto/key-worker";
 import type { KeyChunks, Secret } from "../generated/client.js";
 import { nextTask } from "../runtime/next-task.js";
@@ -14,12 +14,12 @@ export class KeySource {
   readonly total: number;
   readonly #secret: Secret;
   readonly #parts: string[] | undefined;
-  /** Starting the key here refuses bad parts at once. Absent once closed. */
+  /** The generator in this thread. Creating it early refuses bad parts at once. It is undefined after `close`. */
   #chunks: KeyChunks | undefined;
   #starting: Promise<void> | undefined;
   #worker: Remote<KeyMaker> | undefined;
   #ready: Chunk[] = [];
-  /** The one slice that a worker makes ahead of the reader. */
+  /** The slice that the worker is generating ahead of the reader. */
   #ahead: Promise<Chunk[]> | undefined;
 
   /** `secret` must outlive the source. */
@@ -59,7 +59,7 @@ export class KeySource {
     }
     const slice = this.#ahead ?? this.#worker.call("slice");
     this.#ahead = this.#worker.call("slice");
-    // Its failure is reported by the next read, if there is one.
+    // If this fails, the next read reports it. The handler only prevents an unhandled rejection.
     this.#ahead.catch(() => undefined);
     return slice;
   }

@@ -17,7 +17,7 @@ import { KeySource } from "./key-source.js";
 export type KeyPart = "compute" | "lwr" | "packing" | "circuit" | "pairs" | "circuit-pairs";
 
 /**
- * How far a call has come.
+ * The progress of a call, as `onProgress` receives it.
  *
  * @example
  * ```ts
@@ -28,8 +28,8 @@ export type KeyPart = "compute" | "lwr" | "packing" | "circuit" | "pairs" | "cir
  */
 export interface Progress {
   /**
-   * `keys` counts the bytes made of a server key or of one part, and `upload` those of a part that have reached the
-   * server. `evaluate` counts rotations.
+   * What `done` and `total` count. For `keys` it is the bytes generated of a server key or of one part, for `upload`
+   * the bytes of a part that have reached the server, and for `evaluate` blind rotations.
    */
   readonly stage: "keys" | "upload" | "evaluate";
   readonly done: number;
@@ -56,8 +56,8 @@ export interface ServerKeyOptions {
 }
 
 /**
- * Streams a server key, and wipes the copies of `secret` that this takes, however the stream ends.
- * While it runs, `running` holds a function that stops it with an error.
+ * Streams a server key, and wipes its own copies of `secret` however the stream ends. Until then, `running` holds a
+ * function that stops the stream with an error.
  *
  * @internal
  */

@@ -24,7 +24,7 @@ export class KeyMaker {
     return call(() => (this.#chunks ? keySlice(this.#chunks) : []));
   }
 
-  /** Clears the whole memory, since a moved value leaves a copy on the stack. No call may follow. */
+  /** Zeroes the module's whole memory, since a Rust move leaves a copy on the stack. No call may follow this one. */
   wipe(): void {
     this.#chunks?.free();
     this.#secret?.free();

@@ -1,4 +1,4 @@
-// Encrypts in the mode `lwr` a slice at a time, so that WebAssembly memory, which never shrinks, stays flat.
+// Encrypts in the mode `lwr` one slice at a time. WebAssembly memory never shrinks, and this keeps it from growing.
 import { Fields, type Pieces, type Secret } from "../generated/client.js";
 import { concatenate } from "../runtime/concatenate.js";
 import { nextTask } from "../runtime/next-task.js";
@@ -6,12 +6,12 @@ import { byteLength, encodeValue } from "../values/values.js";
 import { checkFields } from "./wasm-values.js";
 import { callWasm, freeing } from "./wasm.js";
 
-/** The plaintext encrypted between two turns of the event loop: under one frame. */
+/** How much plaintext is encrypted between two turns of the event loop. It takes less than one animation frame. */
 const SLICE_BYTES = 4096;
 
 /**
- * The values are read before this returns.
- * `key` throws once the client is closed or the call aborted, which ends the work.
+ * The values are read synchronously, so the caller may change them afterwards. `key` throws once the client is closed
+ * or the call is aborted, which ends the work.
  *
  * @internal
  */

@@ -1,10 +1,10 @@
-// Moves clear values into and out of the WebAssembly, and leaves no copy behind.
+// Moves plaintext values into and out of WebAssembly memory, and leaves no copy behind.
 import { Values } from "../generated/client.js";
 import { parseField, parseTypes, type Field, type Outputs, type Types } from "../values/types.js";
 import { byteLength, checkNames, decodeValue, encodeValue, type ClearValue } from "../values/values.js";
 import { callWasm, checkSize, freeing } from "./wasm.js";
 
-/** Lends out a copy of something private, and wipes it afterwards. */
+/** Passes private bytes to `use`, and wipes them afterwards. */
 function wiping<T>(bytes: Uint8Array, use: (bytes: Uint8Array) => T): T {
   try {
     return use(bytes);
@@ -14,7 +14,7 @@ function wiping<T>(bytes: Uint8Array, use: (bytes: Uint8Array) => T): T {
 }
 
 /**
- * The fields of `types`, which `values` has one for one, and the bytes that they take.
+ * Parses `types`, checks that `values` has exactly those fields, and works out how many bytes they take.
  *
  * @internal
  */

@@ -1,4 +1,4 @@
-// The client's WebAssembly module, and the care that its memory needs.
+// Loads the client's WebAssembly module, keeps secrets off its stack, and bounds what is copied into its memory.
 import { compile } from "built:client.wasm";
 import { viewBytes } from "../arguments.js";
 import { FheatherError } from "../error.js";
@@ -8,7 +8,7 @@ import { caller, loader } from "../runtime/wasm-module.js";
 export const loadWasm = /* @__PURE__ */ loader(compile, instantiate);
 const call = /* @__PURE__ */ caller((thrown) => thrown instanceof Failure);
 
-/** Runs calls into the module, and leaves no secret of theirs on its stack. */
+/** Runs `work`, which calls into the module, and then wipes the module's stack. */
 export function callWasm<T>(work: () => T): T {
   return call(() => {
     try {
@@ -26,7 +26,7 @@ export function checkSize(bytes: number, what: string): void {
   }
 }
 
-/** Loads the module and runs `read` on a copy of a file, which may be secret. The caller may wipe its own at once. */
+/** Loads the module and runs `read` on a copy of a file. The file may be secret, and the caller may wipe it at once. */
 export async function readFile<T>(file: unknown, what: string, read: (bytes: Uint8Array) => T): Promise<T> {
   const copy = viewBytes(file, what).slice();
   try {

@@ -1,4 +1,4 @@
-// The executor, as seen through a node.
+// Reads the contract `Executor` through an Ethereum node.
 import { decodeFunctionResult, encodeFunctionData, toHex } from "viem";
 import type { Address, Client, Hex } from "viem";
 import { getBlock, getChainId, getLogs } from "viem/actions";
@@ -27,7 +27,7 @@ export interface ChainOptions {
   readonly node: Pick<Client, "request">;
   /** The address of the contract `Executor`. */
   readonly executor: Address;
-  /** How many blocks must follow a block before it counts. With 0 the newest block does. */
+  /** How many later blocks must exist before a block counts as confirmed. With 0, the newest block is confirmed. */
   readonly confirmations: number | "finalized";
 }
 
@@ -43,7 +43,7 @@ type View =
   | { functionName: "isAllowed"; args: [Hex, Address] }
   | { functionName: "isPublic"; args: [Hex] };
 
-/** viem's whole message is left to the cause: it holds the node's URL, which often holds a key. */
+/** Wraps a node's failure. viem's message goes only into `cause`, since it has the node's URL and often an API key. */
 async function ask<T>(what: string, answer: Promise<T>): Promise<T> {
   try {
     return await answer;
@@ -68,23 +68,24 @@ export class Chain {
     return ask("its chain id", getChainId(this.#node));
   }
 
-  /** The number of the newest block that counts. */
+  /** The number of the newest confirmed block. */
   async confirmed(): Promise<bigint> {
     if (this.#confirmations === "finalized") {
       return (await ask("its finalized block", getBlock(this.#node, { blockTag: "finalized" }))).number;
     }
-    // Not by viem's getBlockNumber, which shares an answer among all clients that have no `uid`, of whatever chain.
+    // viem's getBlockNumber is avoided: it shares a cached answer among all clients without a `uid`, even across
+    // chains.
     const head = await ask("its newest block", this.#node.request({ method: "eth_blockNumber" }).then(BigInt));
     return head > this.#confirmations ? head - BigInt(this.#confirmations) : 0n;
   }
 
-  /** Gives nothing if the chain is not that long. */
+  /** The hash of a block, or undefined if the chain has not reached it. */
   async hashOf(block: bigint): Promise<Hex | undefined> {
     const found = this.#node.request({ method: "eth_getBlockByNumber", params: [toHex(block), false] });
     return (await ask(`block ${String(block)}`, found))?.hash ?? undefined;
   }
 
-  /** Gives nothing if the executor did not exist at that block. */
+  /** Calls a view function of the executor. Returns undefined if the executor did not exist at that block. */
   async view(call: View, block: bigint | "latest"): Promise<bigint | boolean | Address | undefined> {
     const transaction = { to: this.executor, data: encodeFunctionData({ abi: EXECUTOR_ABI, ...call }) };
     const at = block === "latest" ? block : toHex(block);
@@ -95,18 +96,20 @@ export class Chain {
     return ask(`the executor's ${call.functionName}`, read());
   }
 
-  /** The address that signs reveals. It also shows that there is an executor. */
+  /** The address that signs reveals. Reading it also checks that an executor is deployed. */
   async keyHolder(): Promise<Address> {
     const address = await this.view({ functionName: "keyHolder" }, "latest");
     if (typeof address === "string") return address;
     throw new FheatherError("invalid-value", `no contract is at ${this.executor}; check the executor and the node`);
   }
 
-  /** Those of a contract's requests with the given sequence numbers that the node finds in a range of blocks. */
+  /**
+   * Fetches a contract's requests with the given sequence numbers, as far as the node finds them in a range of blocks.
+   */
   async requests(caller: Address, sequence: bigint[], fromBlock: bigint, toBlock: bigint): Promise<ChainRequest[]> {
     const filter = { address: this.executor, event: EXECUTOR_ABI[0], args: { caller, sequence }, fromBlock, toBlock };
     const logs = await ask("the executor's logs", getLogs(this.#node, { ...filter, strict: true }));
-    // A log that a reorganisation has removed may have the number of the request that took its place.
+    // Logs that a reorganisation removed are skipped: one may have the same number as the request that replaced it.
     return logs.filter(({ removed }) => !removed).map(({ args, blockNumber, logIndex }) => {
       const operation = OPERATIONS[args.code];
       if (operation === undefined) {

@@ -1,11 +1,13 @@
-// How far the coprocessor has come. Losing this costs only time, since a request that is done is not done again.
+// Records how far the coprocessor has come. Losing the record costs only time, since no finished request is computed
+// again.
 import type { Address, Hex } from "viem";
 import { isList, isRecord } from "../arguments.js";
 import { FheatherError } from "../error.js";
 import type { Chain } from "./chain.js";
 
 /**
- * Keeps a few kilobytes of text for a coprocessor between its runs. Text that is damaged or another's is ignored.
+ * Keeps a few kilobytes of text for a coprocessor between its runs. Text that is damaged, or that belongs to another
+ * chain or executor, is ignored.
  *
  * @example
  * ```ts
@@ -23,14 +25,14 @@ export interface CheckpointStore {
   save(text: string): unknown;
 }
 
-/** Up to this block, each contract had made so many requests, and all are dealt with. */
+/** A block, and how many requests each contract had made up to it. All of those requests have been handled. */
 export interface Mark {
   readonly block: number;
   readonly hash: Hex;
   readonly counts: Readonly<Record<Address, number>>;
 }
 
-/** After a reorganisation below all of these, the coprocessor starts from the beginning. */
+/** How many marks are kept. If a reorganisation undoes them all, the coprocessor starts from the beginning. */
 const MARKS_KEPT = 32;
 
 const isCount = (value: unknown): boolean => Number.isSafeInteger(value) && (value as number) >= 0;
@@ -82,10 +84,11 @@ export class Checkpoint {
   }
 
   async add(mark: Mark): Promise<void> {
-    // Of a quiet stretch only the first and the last mark are kept, so that the marks reach far back.
+    // Of a run of blocks with no new request only the first and the last mark are kept, so that the marks reach far
+    // back.
     const same = ({ counts }: Mark): boolean => JSON.stringify(counts) === JSON.stringify(mark.counts);
-    const quiet = this.#marks.slice(-2).filter(same).length === 2;
-    const marks = [...(quiet ? this.#marks.slice(0, -1) : this.#marks), mark].slice(-MARKS_KEPT);
+    const isIdle = this.#marks.slice(-2).filter(same).length === 2;
+    const marks = [...(isIdle ? this.#marks.slice(0, -1) : this.#marks), mark].slice(-MARKS_KEPT);
     await using("save", () => this.#store?.save(JSON.stringify({ owner: this.#owner, marks })));
     this.#marks = marks;
   }

@@ -27,17 +27,17 @@ export interface CoprocessorOptions extends ChainOptions {
   readonly server: PublicServer;
   /** The contracts whose requests it computes. Anyone may call the executor, and all others are ignored. */
   readonly contracts: readonly Address[];
-  /** Without one, each start goes through all requests again, and computes those that have no value. */
+  /** Without a checkpoint, each start reads all requests again, and computes those that have no stored value. */
   readonly checkpoint?: CheckpointStore | undefined;
   /** A block no later than the contracts' first request; by default 0. */
   readonly fromBlock?: number | undefined;
-  /** The wait between two looks at the chain; by default 1000. */
+  /** How many milliseconds to wait between two polls of the chain; by default 1000. */
   readonly pollMs?: number | undefined;
   /** The most jobs on the server at once; by default 4. */
   readonly concurrency?: number | undefined;
-  /** Stops it, and the jobs under way. */
+  /** Stops the coprocessor and its running jobs. */
   readonly signal?: AbortSignal | undefined;
-  /** Told of each failure that it will retry and each request that it skips; by default it logs a line. */
+  /** Called for each failure that will be retried and each request that is skipped. By default a line is logged. */
   readonly onError?: ((error: FheatherError) => void) | undefined;
 }
 
@@ -75,7 +75,7 @@ class Follower {
     return { chainId, checkpoint: await Checkpoint.load(this.#options.checkpoint, owner) };
   }
 
-  /** Computes all that was asked up to the newest confirmed block. */
+  /** Computes every request up to the newest confirmed block. */
   async catchUp(): Promise<void> {
     const chain = this.#chain;
     const { contracts, fromBlock = 0, signal } = this.#options;
@@ -96,7 +96,7 @@ class Follower {
       requests = requests.concat(await readRequests(chain, { caller, next: next ?? 0, count, first, last }, signal));
       counts[caller] = count;
     }
-    // With this hash unchanged, the mark, the counts and the logs are all of one chain.
+    // If this hash is unchanged, no reorganisation came between reading the mark, the counts and the logs.
     if ((await chain.hashOf(last)) !== hash) return;
     if (!requests.every((request) => isAuthentic(request, chainId, chain.executor))) {
       throw new FheatherError("corrupt", "the node gave a request that does not match its handle; use another node");

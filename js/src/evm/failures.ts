@@ -1,4 +1,4 @@
-// How the two services tell of a failure that they outlast.
+// How the coprocessor and the key holder report a failure that they survive.
 import { FheatherError } from "../error.js";
 
 export function failureOf(cause: unknown): FheatherError {

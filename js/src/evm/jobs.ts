@@ -16,13 +16,13 @@ export interface JobSettings {
 /** One request, or the cards of one deck. */
 type Job = [ChainRequest, ...ChainRequest[]];
 
-/** Another attempt would fail alike, and must not hold up all later requests. */
+/** The permanent failures. A retry would fail in the same way, and would hold up all later requests. */
 const LASTING: readonly ErrorCode[] = ["invalid-program", "invalid-value", "too-large"];
 
 function group(requests: readonly ChainRequest[]): Job[] {
   const jobs = new Map<Hex, Job>();
   for (const request of new Map(requests.map((each) => [each.handle, each])).values()) {
-    // A deck is only a seed, until its cards are dealt.
+    // A shuffle needs no job: a deck is only a seed until its cards are dealt.
     if (request.operation === "shuffle") continue;
     const key = request.operation === "deal" ? request.operands[0] : request.handle;
     const job = jobs.get(key);
@@ -60,16 +60,19 @@ async function run(job: Job, settings: JobSettings): Promise<void> {
     result = await evaluate([first, ...others], settings);
   } catch (cause) {
     if (!(cause instanceof FheatherError && LASTING.includes(cause.code))) throw cause;
-    // One costly card must not take the others with it.
+    // The cards are retried one by one, so that one that is too costly does not make the others fail.
     if (others.length > 0) for (const card of missing) await run([card], settings);
     else settings.onError(new FheatherError(cause.code, `skipped ${first.handle}: ${cause.message}`, { cause }));
     return;
   }
-  // No failure to store is lasting: `too-large` here means a full quota.
+  // A failure to store is never permanent: here `too-large` means that the quota is full.
   for (const { handle } of missing) await server.store(result, { name: handle, signal });
 }
 
-/** Takes the requests in the chain's order. After a failure that may pass, it lets running jobs end and throws. */
+/**
+ * Evaluates requests, which must be in the chain's order. After a transient failure, it waits for the running jobs to
+ * end and then throws.
+ */
 export async function evaluateAll(requests: readonly ChainRequest[], settings: JobSettings): Promise<void> {
   const ended = new Map<Hex, Promise<void>>();
   const waiting: (() => void)[] = [];

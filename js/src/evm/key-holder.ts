@@ -28,7 +28,7 @@ export interface KeyHolderOptions extends ChainOptions {
   readonly account: Pick<LocalAccount, "address" | "signTypedData">;
   /** A signature that expires later than this from now is refused; by default 3600. */
   readonly maxLifetimeSeconds?: number | undefined;
-  /** Told of failures of the node or the server, whose details callers do not get; by default it logs a line. */
+  /** Called for failures of the node or the server, whose details callers do not get. By default a line is logged. */
   readonly onError?: ((error: FheatherError) => void) | undefined;
 }
 
@@ -44,7 +44,7 @@ const MAX_BODY_BYTES = 8192;
 
 const STATUS = { "invalid-value": 400, unauthorized: 403, "too-large": 413, busy: 503, internal: 500 } as const;
 
-/** Any page may ask, since a signature gives access and a cookie never does. */
+/** CORS admits every origin. That is safe because access comes from a signature, and never from a cookie. */
 const HEADERS = {
   "access-control-allow-origin": "*",
   "access-control-allow-headers": "content-type",
@@ -54,7 +54,7 @@ const HEADERS = {
 
 const RETRY = { "retry-after": "1" };
 
-/** A failure that is the caller's to see, as an RFC 9457 problem like the server's. */
+/** A failure that the caller may see. It is sent as an RFC 9457 problem, like the server's errors. */
 class Refusal extends Error {
   readonly code: keyof typeof STATUS;
 
@@ -125,7 +125,7 @@ class KeyHolder {
     const handles = body.handles.map(readHandle);
     const expiry = this.#checkExpiry(body.expiry);
     const signed = { ...PRIVATE_REVEAL, domain: this.#domain, message: { handles, expiry } };
-    // A signature of anything else recovers to a stranger, whom no contract has allowed.
+    // A signature over any other message recovers an unrelated address, which no contract has allowed.
     const signer = await recoverTypedDataAddress({ ...signed, signature: body.signature as Hex }).catch(() => {
       throw new Refusal("unauthorized", "the signature must be an account's 65 bytes, in hex");
     });

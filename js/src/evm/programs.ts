@@ -56,7 +56,8 @@ export function valueProgram(request: ChainRequest): Program {
   const types = Object.fromEntries(inputsOf(request).map((handle) => [fieldOf(handle), valueType(handle)]));
   return program(types, (inputs) => {
     function value(handle: Hex): Value {
-      const [plain, type] = [plainValue(handle), valueType(handle)];
+      const plain = plainValue(handle);
+      const type = valueType(handle);
       if (plain === undefined) return inputs[fieldOf(handle)] as Value;
       return constant(type, type === "bool" ? plain === 1n : plain) as Value;
     }
@@ -74,7 +75,7 @@ export function cardsProgram(deck: Hex, deals: readonly ChainRequest[]): Program
   });
 }
 
-/** Needs each part of the server key that a request can need. */
+/** A program that needs every part of the server key that any request can need. */
 export function sampleProgram(): Program {
   return program({ x: "u64" }, ({ x }) => ({ y: x.mul(random("u64")).div(3).min(randomBelow("u64", 52)) }));
 }

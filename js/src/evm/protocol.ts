@@ -10,7 +10,7 @@ export const EXECUTOR_ABI = /* @__PURE__ */ parseAbi([
   "function isPublic(bytes32 handle) view returns (bool)",
 ]);
 
-/** In the order of the contracts' enum. */
+/** The operations, in the order of the contracts' enum. */
 export const OPERATIONS = [
   ...["add", "sub", "mul", "min", "max", "div", "rem", "lt", "le", "gt", "ge", "eq", "ne", "and", "or", "xor"],
   ...["not", "select", "cast", "random", "randomBelow", "shuffle", "deal"],
@@ -37,7 +37,7 @@ const PLAIN = 0x80;
 
 const lastByte = (handle: Hex): number => parseInt(handle.slice(-2), 16);
 
-/** A deck has none. */
+/** The type of a handle's value, or undefined for a deck. */
 export function typeOf(handle: Hex): ChainType | undefined {
   return TYPES[lastByte(handle) & ~PLAIN];
 }
@@ -55,7 +55,7 @@ export function isValueHandle(value: unknown): value is Hex {
   return typeof value === "string" && /^0x[\da-f]{64}$/i.test(value) && typeOf(value as Hex) !== undefined;
 }
 
-/** The executor's hash again, so that no value is stored under a handle that stands for another. */
+/** Recomputes the executor's hash of a request, so that no value is stored under the handle of a different one. */
 export function isAuthentic(request: ChainRequest, chainId: number, executor: Address): boolean {
   const { caller, sequence, handle, operation, operands } = request;
   const draw = ["random", "randomBelow", "shuffle"].includes(operation) ? BigInt(sequence) : 0n;

@@ -1,14 +1,14 @@
-// Reads every request of a contract from a node that may refuse, cut or page its answers.
-// Requests are numbered and the executor counts them, so a missing one is known and is asked for by its number.
+// Reads every request of a contract from a node that may refuse, truncate or paginate its answers. Requests are
+// numbered and the executor counts them, so a missing one is noticed, and is then asked for by its number.
 import type { Address } from "viem";
 import { FheatherError, throwIfAborted } from "../error.js";
 import type { Chain } from "./chain.js";
 import type { ChainRequest } from "./protocol.js";
 
 const MOST_REQUESTS = 256;
-/** After so many answers in a row the range doubles again, since a refusal may have had another cause. */
+/** After this many successes in a row the block range doubles again, since a refusal may have had another cause. */
 const ANSWERS_TO_WIDEN = 8;
-/** A request that is not found in so many ranges counts as lost. */
+/** A request that is not found within this many block ranges counts as lost. */
 const MOST_RANGES = 4096;
 
 /** The requests numbered from `next` up to but not including `count`, which lie in the blocks `first` to `last`. */
@@ -49,7 +49,8 @@ export async function readRequests(chain: Chain, wanted: Wanted, signal?: AbortS
       page = await chain.requests(caller, numbers, first, to);
     } catch (error) {
       if (to === first && numbers.length === 1) throw error;
-      // Nodes word their limits in many ways, so any refusal counts as one, provided that the node is still there.
+      // Nodes word their limits in many ways, so any refusal is taken for a limit, provided that the node still
+      // answers.
       await chain.id();
       if (to > first) blocks = (to - first + 1n) / 2n;
       else most = numbers.length >> 1;
@@ -65,7 +66,7 @@ export async function readRequests(chain: Chain, wanted: Wanted, signal?: AbortS
       first = earliest = request.block;
     }
     if (next > before) continue;
-    // A node that keeps the end of a long answer gives later requests and not the next one.
+    // A node that truncates a long answer from the front returns later requests without the next one, so ask for fewer.
     if (page.length > 0 && numbers.length > 1) most = numbers.length >> 1;
     else first = to + 1n;
   }

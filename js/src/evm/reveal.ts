@@ -21,7 +21,7 @@ import { domainOf, isValueHandle, MAX_HANDLES, PRIVATE_REVEAL } from "./protocol
 export interface PublicRevealOptions {
   /** The key holder's URL. */
   readonly keyHolder: string | URL;
-  /** How long to keep asking for a value that is not yet confirmed or computed; by default 240,000. */
+  /** For how many milliseconds to ask again for a value that is not yet confirmed or computed; by default 240,000. */
   readonly retryMs?: number | undefined;
   /** Fails the call with the code `aborted`. */
   readonly signal?: AbortSignal | undefined;
@@ -102,7 +102,8 @@ async function ask(question: object, options: PublicRevealOptions): Promise<Read
     throwIfAborted(signal);
     refuseRedirect(reply, "the key holder");
     if (reply.status < 300) return reply.members;
-    const [failure, waitMs] = [refusalOf(reply, "the key holder"), Math.max(reply.waitMs, 1000)];
+    const failure = refusalOf(reply, "the key holder");
+    const waitMs = Math.max(reply.waitMs, 1000);
     if (failure.code !== "busy" || Date.now() + waitMs > deadline) throw failure;
     await pause(waitMs, signal);
   }
@@ -124,8 +125,8 @@ async function sign(handles: readonly Hex[], options: RevealOptions): Promise<{ 
 }
 
 /**
- * The values of up to 64 handles that a contract has allowed the wallet's account, for one signature and no gas.
- * It waits until they are confirmed and computed. An `ebool` gives 0 or 1.
+ * Reveals up to 64 handles that a contract has allowed the wallet's account to see. It takes one signature and no gas,
+ * and waits until the values are confirmed and computed. An `ebool` gives 0 or 1.
  *
  * @example
  * ```ts

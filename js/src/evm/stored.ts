@@ -1,8 +1,8 @@
-// Where a handle's value is on the server: in a file named by the handle, which cards of one deck may share.
+// Locates a handle's value on the server. It is in a file named after the handle, which cards of one deck may share.
 import type { Hex } from "viem";
 import type { Handle, PublicServer } from "../index.js";
 
-/** Half of the hash tells the cards of a file apart, and keeps within the length of a field's name. */
+/** The field's name has half of the hash, which tells a file's cards apart and fits the limit on a name's length. */
 export function fieldOf(handle: Hex): string {
   return `h${handle.slice(2, 34)}`;
 }

@@ -5,7 +5,10 @@ import type { Handle, Handles, StoredValue } from "../server/handle.js";
 import { closedError } from "./engine.js";
 import type { Engine, LocalHost } from "./host.js";
 
-/** A job this long gains more from the optional key parts than it takes to make them, and here they need no upload. */
+/**
+ * From this many rotations on, the optional key parts save more time than they take to generate. Locally they need no
+ * upload.
+ */
 const LONG_ROTATIONS = 128;
 
 let lastJobId = 0;
@@ -28,7 +31,7 @@ function weakly(host: LocalHost): Reference {
   return typeof WeakRef === "undefined" ? { deref: () => host } : new WeakRef(host);
 }
 
-/** Frees the key when its client closes. The client holds the host weakly, so it keeps no server alive. */
+/** Frees the key when its client closes. The client refers to the host weakly, so the server can still be collected. */
 function watch(host: Reference, keyId: string, closers?: Closers): { closed: boolean } {
   const client = { closed: false };
   if (closers !== undefined) host.deref()?.countOwner(keyId, 1);
@@ -120,7 +123,7 @@ export class Connection implements Backend {
         onProgress?.({ stage: "evaluate", done: total, total });
         return outcome;
       } finally {
-        // An engine that has failed holds no job.
+        // A failure is ignored: an engine that has failed no longer holds the job.
         call("dropJob", id).catch(() => undefined);
       }
     });

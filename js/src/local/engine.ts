@@ -1,5 +1,5 @@
 // All the state and logic of a local server. It runs in a worker or in the caller's thread, so its methods are
-// synchronous, and take and give only what a message can carry.
+// synchronous, and their arguments and results are limited to what `postMessage` can carry.
 import { FheatherError } from "../error.js";
 import { Binding, Failure, Job, partsFor, Prepared } from "../generated/local.js";
 import { concatenate } from "../runtime/concatenate.js";
@@ -24,14 +24,14 @@ export function closedError(): FheatherError {
   return new FheatherError("aborted", "the key has left the local server: its client was closed, or it was deleted");
 }
 
-/** The glue frees the keys of an engine that becomes unreachable. */
+/** When an engine becomes unreachable, wasm-bindgen's finalisers free its keys. */
 export class LocalEngine {
   readonly #keys = new Map<string, Prepared>();
   readonly #jobs = new Map<number, { job: Job; order: Order }>();
-  /** Only for the keys that have any. */
+  /** The stored values, by key id. A key without values has no entry. */
   readonly #values = new Map<string, LocalValues>();
 
-  /** Whether nothing would be lost with it. */
+  /** Whether the engine holds nothing, so that it can be ended without loss. */
   isEmpty(): boolean {
     return this.#keys.size === 0 && this.#jobs.size === 0 && this.#values.size === 0;
   }
@@ -70,7 +70,7 @@ export class LocalEngine {
     return this.#valuesOf(keyId).list(prefix);
   }
 
-  /** Gives a copy, since a message takes the bytes away. */
+  /** Returns a copy, since posting a message transfers the buffer to the receiver. */
   read(handle: Handle): Uint8Array<ArrayBuffer> {
     return this.#valuesOf(handle.keyId).read(handle).slice();
   }
@@ -102,7 +102,10 @@ export class LocalEngine {
     }
   }
 
-  /** Does one batch and gives the rotations done so far. Once all are, it ends the job and gives its outcome. */
+  /**
+   * Evaluates one batch, and returns the number of rotations done so far. After the last batch it ends the job, and
+   * returns its outcome instead.
+   */
   stepJob(id: number): number | Outcome {
     const running = this.#jobs.get(id);
     const key = running && this.#keys.get(running.order.keyId);
@@ -122,7 +125,8 @@ export class LocalEngine {
 
   /** Each stored file is copied in once, however many handles lead to it. */
   #bindHandles(binding: Binding, { keyId, handles }: Order): void {
-    const [values, places] = [this.#valuesOf(keyId), new Map<string, number>()];
+    const values = this.#valuesOf(keyId);
+    const places = new Map<string, number>();
     for (const [input, pieces] of Object.entries(handles)) {
       for (const handle of pieces) {
         const bytes = values.read(handle, input);

@@ -1,4 +1,4 @@
-// Where a local server's engine runs, and for how long: in a worker if one starts, while it holds anything.
+// Manages a local server's engine, which runs in a worker if one can start, and lives as long as it holds anything.
 import { compile } from "built:local.wasm";
 import { script } from "built:local/worker";
 import instantiate from "../generated/local.js";
@@ -15,7 +15,7 @@ const loadInThread = /* @__PURE__ */ loader(compileEvaluator, instantiate);
 /** Ends the workers of servers that have become unreachable, which a browser does not do by itself. */
 let orphans: FinalizationRegistry<() => void> | undefined;
 
-/** Each call takes a task of its own, so that others run in between. */
+/** Runs the engine in this thread. Each call is a task of its own, so that other tasks can run in between. */
 async function startInThread(): Promise<Engine> {
   await loadInThread();
   const engine = new LocalEngine();
@@ -37,7 +37,7 @@ export class LocalHost {
   /** For each key, how many open clients that hold its secret are connected. */
   readonly #owners = new Map<string, number>();
 
-  /** Lends out the engine, which is started if need be. */
+  /** Passes the engine to `work`, and starts it first if necessary. */
   async use<T>(work: (engine: Engine) => Promise<T>): Promise<T> {
     this.#started++;
     try {
@@ -53,7 +53,7 @@ export class LocalHost {
     this.#owners.set(keyId, count);
     if (count > 0) return;
     this.#owners.delete(keyId);
-    // An engine that has failed holds no key.
+    // A failure is ignored: an engine that has failed no longer holds the key.
     if (this.#engine) this.use(({ call }) => call("dropKey", keyId)).catch(() => undefined);
   }
 

@@ -28,7 +28,7 @@ export class LocalValues {
     return this.#entries.size;
   }
 
-  /** Two jobs may keep the same bytes, and each is deleted by itself. */
+  /** Two jobs may keep identical bytes. Each then gets its own entry, so that they can be deleted separately. */
   store(name: string, bytes: Uint8Array<ArrayBuffer>, types: Types, isKept: boolean): Handles {
     const same = [...this.#entries].find(([, entry]) => entry.name === name && compare(entry.bytes, bytes) === 0);
     const id = same && !isKept ? same[0] : randomId();
@@ -38,7 +38,9 @@ export class LocalValues {
     return copyOf(fields);
   }
 
-  /** In the order of the names' UTF-8, as on a server. That of JavaScript's strings differs above U+FFFF. */
+  /**
+   * Lists values in the order of their names' UTF-8 bytes, as a server does. JavaScript's order differs above U+FFFF.
+   */
   list(prefix: string): StoredValue[] {
     const encoder = new TextEncoder();
     return [...this.#entries.values()]
@@ -62,7 +64,7 @@ export class LocalValues {
   }
 }
 
-/** Outside a worker no message copies them, and the caller may change what it gets. */
+/** Copies the handles, since the caller may change them, and without a worker no message makes a copy. */
 function copyOf(fields: Entry["fields"]): Handles {
   return Object.fromEntries(Array.from(fields, ([field, handle]) => [field, { ...handle }]));
 }

@@ -1,4 +1,4 @@
-// What a program's function sees, as types. trace.ts makes the objects.
+// The types of the placeholders that a program's function receives. trace.ts implements them.
 import type { IntegerArray, IntegerType, Plain, ScalarType, Types, UnsignedType, ValueType } from "../values/types.js";
 
 /**

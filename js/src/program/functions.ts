@@ -1,4 +1,4 @@
-// What a program's function calls besides methods. Each comes down to the operations of operations.ts.
+// The free functions that a program's function can call. Each expands to the operations of operations.ts.
 import { isList, isTypedArray } from "../arguments.js";
 import { FheatherError, kindOf, quote } from "../error.js";
 import { isScalarType, type IntegerArray, type IntegerType, type Plain, type ScalarType } from "../values/types.js";
@@ -133,7 +133,8 @@ export function sort<T extends IntegerType>(values: readonly EncryptedInteger<T>
     throw refuse('sort() needs encrypted integers; convert bools with .as("u8")');
   }
   const sorted = [...values];
-  // Batcher's odd-even merge of runs that double. Places past the end stand for infinity, so they never swap.
+  // Batcher's odd-even merge sort, on sorted runs that double in length. Positions past the end count as infinity, so
+  // they are never swapped.
   for (let run = 1; run < sorted.length; run *= 2) {
     for (let gap = run; gap >= 1; gap /= 2) {
       for (let start = gap % run; start + gap < sorted.length; start += 2 * gap) {

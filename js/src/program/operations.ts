@@ -10,7 +10,7 @@ interface Rule {
   readonly amount?: true;
   /** Whether the operands may be of type bool. */
   readonly bools?: true;
-  /** The type of the result: the operands', bool, or one that the caller names. */
+  /** The type of the result: that of the operands, bool, or a type that the caller names. */
   readonly gives: "same" | "bool" | "named";
 }
 
@@ -87,7 +87,7 @@ export function resultType(
   return { same: type, bool: "bool" as const, named: undefined }[rule.gives];
 }
 
-/** Names two types that should be one, and suggests the wider, since the other would cut bits off. */
+/** Words the error for two types that should be equal. It suggests the wider, since the narrower would lose bits. */
 export function mixes(first: ScalarType, second: ScalarType): string {
   const wider = SCALARS[second].bits > SCALARS[first].bits ? second : first;
   return `mixes ${first} and ${second}; convert one of them, as in .as("${wider}")`;

@@ -6,7 +6,7 @@ import { checkScalar } from "../values/values.js";
 import { elementType, isOperation, lookupArgument, resultType, type Operation } from "./operations.js";
 import { checkTableCount, literal, tableSize, type Table } from "./tables.js";
 
-/** The limit of fheather-core. */
+/** The same limit as in fheather-core. */
 const MAX_NODES = 1 << 20;
 
 /** One scalar of a program. `args` are the indices of earlier nodes. */
@@ -87,7 +87,8 @@ function readLiteral(type: ScalarType, value: unknown, refuse: (problem: string)
 
 function readTable(table: Readonly<Record<string, unknown>>, position: number): Table {
   const refuse = (problem: string): Error => invalid(`table ${position}: ${problem}`);
-  const [type, { values }] = [readType(table.type, refuse), table];
+  const type = readType(table.type, refuse);
+  const { values } = table;
   if (!isList(values) || (values.length !== tableSize("u8") && values.length !== tableSize("u16"))) {
     throw refuse(`"values" must be an array of 256 or 65536 entries`);
   }
@@ -162,7 +163,8 @@ export function readProgramFile(file: unknown): ProgramFile {
   const tables = listedTables.map(readTable);
   const listedNodes = readObjects(file.nodes, "nodes");
   checkNodeCount(listedNodes.length);
-  const [nodes, draws] = [[] as Node[], new Set<number>()];
+  const nodes: Node[] = [];
+  const draws = new Set<number>();
   for (const node of listedNodes) nodes.push(readNode(node, nodes, inputs, tables, draws));
 
   const listedOutputs = readObjects(file.outputs, "outputs");

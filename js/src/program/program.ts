@@ -48,8 +48,8 @@ export class Program<In extends Types = Types, Out extends Types = Types> {
   }
 
   /**
-   * The program's answer on clear values, at once and with no key: the same as `server.run` gives.
-   * Random values are ordinary fresh ones.
+   * Evaluates the program on plaintext values, at once and with no key. The answer is the same as that of `server.run`,
+   * except that random values come from the system's generator.
    *
    * @example
    * ```ts

@@ -7,7 +7,7 @@ import { checkEncrypted, checkInteger } from "./functions.js";
 import { mixes } from "./operations.js";
 import { Traced, traceRandom } from "./trace.js";
 
-/** A shuffle has 3n²/2 nodes, and a program at most 2^20. */
+/** A shuffle of n values takes 3n²/2 nodes, and a program may have at most 2^20. */
 const MAX_SHUFFLED = 512;
 
 /**
@@ -69,14 +69,15 @@ export function shuffle<Element extends Encrypted<ScalarType>>(values: readonly 
   }
   const [first] = elements;
   if (first === undefined) return [];
-  const [start, type] = [Traced.plain(first), first.type];
+  const start = Traced.plain(first);
+  const type = first.type;
   const other = elements.find((element) => element.type !== type);
   if (other) throw new FheatherError("invalid-program", `shuffle() ${mixes(type, other.type)}`);
-  // Constants that count up are their own places, and need no table.
+  // If the elements are consecutive constants, the one at position p is start + p, and no table is needed.
   const countsUp = start !== undefined && elements.every((element, at) => Traced.plain(element) === start + BigInt(at));
 
-  // A Lehmer code: draw i is a rank among the places that are left. Putting each earlier place back, the latest first,
-  // makes it a rank among all.
+  // The draws are a Lehmer code: r_i is uniform below n − i, and is a rank among the positions not yet dealt. To turn
+  // it into a rank among all positions, start from p = r_i, and for j = i − 1 down to 0 add 1 to p if p ≥ r_j.
   const ranks: EncryptedInteger<"u8" | "u16">[] = [];
   return elements.map((_, dealt) => {
     const rank = randomBelow<"u8" | "u16">(elements.length > 256 ? "u16" : "u8", elements.length - dealt);

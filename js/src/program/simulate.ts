@@ -1,10 +1,10 @@
-// What each operation means, on clear integers.
+// The meaning of each operation, on plaintext integers.
 import { parseField, SCALARS, wrap, type Outputs, type ScalarType, type Types } from "../values/types.js";
 import { byteLength, checkNames, clearValue, encodeValue, readElement } from "../values/values.js";
 import type { Operation } from "./operations.js";
 import type { Node, ProgramFile } from "./program-file.js";
 
-/** The answer before it is wrapped to the node's `type`. Signed values are negative where they should be. */
+/** Computes an operation's result before it is wrapped to the node's `type`. Signed operands come with their sign. */
 type Meaning = (a: bigint, b: bigint, c: bigint, type: ScalarType) => bigint | boolean;
 
 function modWidth(amount: bigint, type: ScalarType): bigint {
@@ -45,7 +45,7 @@ const MEANINGS: Readonly<Record<Operation, Meaning>> = {
   as: (a, _, __, type) => (type === "bool" ? a !== 0n : a),
 };
 
-/** 320 random bits, so that the remainder by any bound is as good as uniform. */
+/** Draws 320 random bits. That is 64 more than the widest type, so reducing them by any bound has negligible bias. */
 function draw(): bigint {
   return crypto.getRandomValues(new BigUint64Array(5)).reduce((bits, word) => (bits << 64n) | word);
 }
@@ -67,7 +67,7 @@ export function simulate(file: ProgramFile, values: unknown): Outputs<Types> {
     if (node.op === "constant") return node.value;
     if (node.op === "random") return node.max === undefined ? draw() : draw() % (BigInt(node.max) + 1n);
     const [a, b, c] = node.args;
-    // A negative value counts from the table's end, which is where its bit pattern is.
+    // `at` counts a negative value from the table's end, which is where its two's-complement bit pattern lies.
     if (node.op === "lookup") return file.tables?.[node.table]?.values.at(Number(at(a))) ?? 0n;
     if (node.op === "at") return at(node.args[1 + Number(at(a))]);
     return MEANINGS[node.op](at(a), at(b), at(c), node.type);

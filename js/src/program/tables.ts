@@ -1,10 +1,10 @@
-// The tables of look-ups: their order, their checks, and how a program keeps each once.
+// Look-up tables: the order of their entries, their checks, and their deduplication within a program.
 import { isList, isTypedArray } from "../arguments.js";
 import { FheatherError, kindOf } from "../error.js";
 import { SCALARS, wrap, type ScalarType } from "../values/types.js";
 import { checkScalar } from "../values/values.js";
 
-/** The limit of fheather-core. */
+/** The same limit as in fheather-core. */
 const MAX_TABLES = 256;
 
 /** Entry `i` is the result for the bit pattern `i`, written as a constant's value is. */
@@ -58,7 +58,7 @@ function tabulate(source: unknown, from: ScalarType, to: ScalarType): Table {
 export class Tables {
   readonly list: Table[] = [];
   readonly #byContents = new Map<string, number>();
-  /** For each function or array, its table for each pair of types. */
+  /** Caches the index of a table by its source (a function or an array), and then by its input and output types. */
   readonly #bySource = new Map<unknown, Record<string, number>>();
 
   /** The index of the table of `source`, which is read only at its first use with these types. */

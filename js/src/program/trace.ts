@@ -1,4 +1,4 @@
-// Calls a program's function once, on stand-ins for its inputs, and records what it does to them.
+// Tracing: calls a program's function once, on placeholders for its inputs, and records the operations that it applies.
 import { isList, isRecord } from "../arguments.js";
 import { FheatherError, kindOf, quote } from "../error.js";
 import { isScalarType, MAX_ARRAY_LENGTH, scalarNames, SCALARS, type Field, type ScalarType } from "../values/types.js";
@@ -28,7 +28,7 @@ export class Graph {
 /** The graph of the function that is being traced, which `constant` adds to. */
 let current: Graph | undefined;
 
-/** The type of a plain amount: it holds any, once that is taken modulo the width. */
+/** The type of a plain shift amount. Any amount fits it after reduction modulo the operand's width. */
 const AMOUNT = "u8";
 
 /** The node of a plain operand of `op`, whose encrypted operand is of `type`. */
@@ -185,12 +185,14 @@ function recordOutput(graph: Graph, name: string, value: unknown): ProgramFile["
 
 export function trace(inputs: readonly Field[], body: unknown): ProgramFile {
   if (typeof body !== "function") throw refuse(`a program needs a function after its types, not ${kindOf(body)}`);
-  const [outer, graph] = [current, new Graph()];
+  const outer = current;
+  const graph = new Graph();
   current = graph;
   try {
     const returned = (body as (inputs: unknown) => unknown)(standIns(graph, inputs));
     if (returned instanceof Promise) {
-      // The rest of the function fails on the finished graph, which must not end the process as well.
+      // An async function goes on after this error, and fails on the finished graph. That second failure must not end
+      // the process as an unhandled rejection.
       returned.catch(() => undefined);
       throw refuse("a program's function must not be async: await what it needs before calling program()");
     }

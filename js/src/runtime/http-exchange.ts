@@ -1,8 +1,8 @@
-// One request and its whole answer, for the server and the key holder alike.
+// Sends one HTTP request and reads its whole response. Calls to the server and to the key holder both use this.
 import { isRecord } from "../arguments.js";
 import { FheatherError, isErrorCode, throwIfAborted, type ErrorCode } from "../error.js";
 
-/** For refusals that carry no code, such as those of a proxy in front of the server. */
+/** The error code for each status, for refusals that carry no code, such as those of a proxy in front of the server. */
 const STATUS_CODES: Readonly<Record<number, ErrorCode>> = {
   401: "unauthorized",
   403: "unauthorized",
@@ -15,7 +15,7 @@ const STATUS_CODES: Readonly<Record<number, ErrorCode>> = {
   504: "unreachable",
 };
 
-/** A request that has had no answer for this many milliseconds, and one more for each 10 bytes, counts as lost. */
+/** A request's timeout in milliseconds. It grows by one millisecond for every 10 bytes of the body. */
 const SILENCE = 60_000;
 
 export interface Exchange {
@@ -23,7 +23,7 @@ export interface Exchange {
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: Blob | FormData | string | undefined;
   readonly signal?: AbortSignal | undefined;
-  /** Gives up within seconds. */
+  /** Whether to give up within seconds, and not after the usual timeout. */
   readonly hurry?: boolean;
 }
 
@@ -53,7 +53,7 @@ function sizeOf(body: Exchange["body"]): number {
   return size;
 }
 
-/** Calls `act` after `ms` or at the signal, whichever is first. Gives a function that calls it off. */
+/** Calls `act` after `ms` or when the signal fires, whichever is first. Returns a function that cancels this. */
 function whenever(ms: number, signal: AbortSignal | undefined, act: () => void): () => void {
   const timer = setTimeout(act, ms);
   signal?.addEventListener("abort", act);
@@ -63,7 +63,10 @@ function whenever(ms: number, signal: AbortSignal | undefined, act: () => void):
   };
 }
 
-/** `Retry-After` is seconds or a date. A date counts from the answer's own, if it shows one, as clocks differ. */
+/**
+ * Reads `Retry-After`, which is a number of seconds or a date. Since clocks differ, a date is measured from the
+ * response's own `Date` header, if that is visible.
+ */
 function waitOf(headers: Headers): number {
   const text = headers.get("retry-after") ?? "";
   if (/^\d+$/.test(text)) return 1000 * Number(text);
@@ -71,8 +74,8 @@ function waitOf(headers: Headers): number {
 }
 
 /**
- * Rejects as `send` does if no whole answer comes. It follows no redirect: that would hand the body to another host,
- * and could turn a DELETE or a POST into a GET, whose success would pass for theirs.
+ * Rejects with the error of `send` if no complete response arrives. Redirects are not followed: that would hand the
+ * body to another host, and could turn a DELETE or a POST into a GET, whose success would be mistaken for theirs.
  */
 export async function exchange(
   send: (url: string, init: RequestInit) => Promise<Response>,
@@ -97,7 +100,7 @@ export async function exchange(
   }
 }
 
-/** A browser hides a redirect behind the status 0. */
+/** Throws if the response is a redirect, which a browser reports as the status 0. */
 export function refuseRedirect({ status }: Reply, from: string): void {
   if (status === 0 || (status >= 300 && status < 400)) {
     throw new FheatherError("unreachable", `${from} answered with a redirect; give the final URL`);

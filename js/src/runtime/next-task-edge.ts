@@ -1,4 +1,4 @@
-/** Stands for next-task.ts at the edge, where MessageChannel is missing, or there only to throw. */
+/** Replaces next-task.ts in edge runtimes, where MessageChannel is missing or throws when it is used. */
 export function nextTask(): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, 0));
 }

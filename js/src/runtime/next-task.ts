@@ -1,4 +1,7 @@
-/** Lets the page paint and handle input. A timer would do, but a hidden tab slows timers to one a second. */
+/**
+ * Yields to the event loop, so that the page can paint and handle input. It avoids timers, which a hidden tab throttles
+ * to one a second.
+ */
 export function nextTask(): Promise<void> {
   return new Promise((resolve) => {
     if (typeof MessageChannel === "undefined") {

@@ -1,6 +1,6 @@
 import { unlessAborted } from "../error.js";
 
-/** A timer takes a 32-bit integer, and one that is longer fires at once. */
+/** The longest delay of a timer, in milliseconds. A longer one overflows 32 bits and fires at once. */
 const LONGEST = 0x7fff_ffff;
 
 /** Waits, or fails with the code `aborted`, and leaves no timer behind. */

@@ -1,8 +1,9 @@
-// Compiles a module that is a string in the JavaScript: there is no file for a bundler to lose, and nothing to fetch.
+// Compiles a module that is embedded in the JavaScript as a string, so there is no file for a bundler to lose or a page
+// to fetch.
 import { FheatherError } from "../error.js";
 import { concatenate } from "./concatenate.js";
 
-/** A module that holds nothing but the type of a function from a 128-bit vector. */
+/** The smallest module that needs SIMD: it only declares the type of a function that takes a 128-bit vector. */
 const SIMD_PROBE = [0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 1, 123, 0];
 
 function obstacle(): string {
@@ -27,8 +28,8 @@ function fromBase64(base64: string): Uint8Array<ArrayBuffer> {
 
 export async function compileEmbedded(gzipBase64: string): Promise<WebAssembly.Module> {
   try {
-    // Not from a Blob, which Chromium keeps in another process, nor into a Response, for which Node.js loads its whole
-    // HTTP client.
+    // Plain streams are used on both sides. Chromium would keep a Blob in another process, and a Response would make
+    // Node.js load its whole HTTP client.
     const source = new ReadableStream<BufferSource>({
       start(controller) {
         controller.enqueue(fromBase64(gzipBase64));

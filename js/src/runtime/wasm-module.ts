@@ -18,7 +18,10 @@ export function once<T>(work: () => Promise<T>): () => Promise<T> {
     }));
 }
 
-/** Gives a function that instantiates a module once in this thread, and answers with the module, for workers. */
+/**
+ * Returns a function that instantiates a module once in this thread. It resolves to the compiled module, which can be
+ * sent to workers.
+ */
 export function loader(
   compile: () => Promise<WebAssembly.Module>,
   instantiate: (module: WebAssembly.Module) => Promise<unknown>,
@@ -32,14 +35,16 @@ export function loader(
   });
 }
 
-/** Gives a function that runs calls into the module whose failures `isFailure` knows. */
+/** Returns a function that runs calls into a module and converts its errors, which `isFailure` recognises. */
 export function caller(isFailure: (thrown: unknown) => thrown is Failure): <T>(call: () => T) => T {
   return (call) => {
     try {
       return call();
     } catch (thrown) {
       if (isFailure(thrown)) {
-        const [code, message, field] = [thrown.code(), thrown.message(), thrown.field()];
+        const code = thrown.code();
+        const message = thrown.message();
+        const field = thrown.field();
         thrown.free();
         throw new FheatherError(isErrorCode(code) ? code : "internal", message, { field });
       }

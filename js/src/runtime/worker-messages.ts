@@ -9,7 +9,10 @@ export interface WorkerReply {
   readonly failure?: readonly [code: ErrorCode, message: string, field?: string];
 }
 
-/** The bytes among `values`, or in a list among them, are moved and not copied. The sender must own their buffers. */
+/**
+ * The options for `postMessage` that transfer, and do not copy, the byte arrays in `values` or in lists within it. The
+ * sender must own their buffers.
+ */
 export function moving(values: readonly unknown[]): StructuredSerializeOptions {
   return { transfer: values.flat().flatMap((value) => (value instanceof Uint8Array ? [value.buffer] : [])) };
 }

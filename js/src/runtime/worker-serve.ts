@@ -1,4 +1,4 @@
-// The worker's side of the boundary.
+// The worker's side of the calls between a page and its worker.
 import { FheatherError } from "../error.js";
 import { moving, type WorkerReply, type WorkerRequest } from "./worker-messages.js";
 

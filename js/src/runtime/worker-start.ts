@@ -1,11 +1,14 @@
-// The page's side of the boundary. A worker starts from a Blob, so there is no file for a bundler to lose.
+// The page's side of the calls between a page and its worker. A worker starts from a Blob, so there is no file for a
+// bundler to lose.
 import { FheatherError } from "../error.js";
 import { moving, type WorkerReply, type WorkerRequest } from "./worker-messages.js";
 
 type Arguments<Method> = Method extends (...args: infer Args) => unknown ? Args : never;
 type Answer<Method> = Method extends (...args: never) => infer Value ? Value : never;
 
-/** An object of the class `Service` that lives elsewhere. Calls are done in order, and take over the bytes in them. */
+/**
+ * A proxy for a `Service` in a worker. Calls run in order, and take ownership of the byte arrays in their arguments.
+ */
 export interface Remote<Service> {
   readonly call: <Name extends keyof Service & string>(
     method: Name,
@@ -15,15 +18,16 @@ export interface Remote<Service> {
   readonly end: () => void;
 }
 
-/** How long a worker may take to answer first, in milliseconds. Not every refusal raises an event. */
+/** How many milliseconds to wait for a worker's first answer. A browser that blocks a worker may raise no event. */
 const PATIENCE = 5000;
 
-/** Set once the page has refused a worker, so that its policy reports one violation and not one for each key. */
+/** Set once the page has refused a worker, so that its security policy reports one violation, not one for each key. */
 let refused = false;
 
 /**
- * Starts `script`, which calls `serve`, with `module`. Gives nothing where the work must stay in this thread.
- * Only a page gets a worker: elsewhere there is nothing to paint, and a worker would keep the process alive.
+ * Starts a worker that runs `script`, which must call `serve`, and sends it `module`. Returns undefined if the work
+ * must stay in this thread. Only a page gets a worker: elsewhere there is no interface to keep responsive, and a worker
+ * would keep the process alive.
  */
 export async function startWorker<Service>(
   script: string,
@@ -63,7 +67,7 @@ export async function startWorker<Service>(
     await ask(module);
     return { call: (...request) => ask(request), end };
   } catch {
-    // A machine that was merely slow gets another try.
+    // A timeout may only mean that the machine was slow, so it does not count as a refusal.
     refused = !late;
     end();
     return undefined;

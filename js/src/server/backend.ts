@@ -1,4 +1,4 @@
-// What computes for a client: a server over HTTP, or the evaluator of fheather/local.
+// The interface of whatever computes for a client: a server over HTTP, or the evaluator of fheather/local.
 import type { Types } from "../values/types.js";
 import type { Handle, Handles, StoredValue } from "./handle.js";
 import type { EvaluateOptions } from "./options.js";
@@ -6,7 +6,7 @@ import type { RegisteredProgram } from "./registered.js";
 
 export interface Request extends EvaluateOptions {
   readonly keyId: string;
-  /** The request's own copy. */
+  /** A copy of the caller's seed, which later changes to the original do not affect. */
   readonly seed: Uint8Array<ArrayBuffer> | undefined;
   /** The program's file, or its registered name. */
   readonly program: Blob | string;
@@ -15,7 +15,7 @@ export interface Request extends EvaluateOptions {
   readonly handles: Readonly<Record<string, readonly Handle[]>>;
   /** The outputs to store. */
   readonly keep: Types;
-  /** Called with the key parts that the back end lacks; it has them once this resolves. */
+  /** Called with the key parts that the back end lacks. It resolves once they have been uploaded. */
   readonly supply: (parts: readonly string[], options: EvaluateOptions) => Promise<void>;
 }
 
@@ -36,13 +36,13 @@ export interface Deposit {
 export interface PartSource {
   /** Starts making the part, with fresh randomness: the bytes of two calls must never be mixed. */
   readonly open: () => ReadableStream<Uint8Array<ArrayBuffer>>;
-  /** Told how many bytes the back end has taken. */
+  /** Called with the number of bytes that the back end has received. */
   readonly onSent: (bytes: number) => void;
   readonly signal: AbortSignal;
 }
 
 export interface Backend {
-  /** The same for all connections to one server. */
+  /** Identifies the server: all connections to one server have the same value. */
   readonly place: unknown;
   /** The parts of a key that it holds. */
   keyParts(keyId: string, signal?: AbortSignal): Promise<readonly string[]>;
@@ -75,7 +75,7 @@ export type Closers = Set<(reason: unknown) => void>;
  */
 export class LocalServer {
   /**
-   * Each entry has its own copy of this class, so a mark stands in for `instanceof`.
+   * Identifies a local server. Each entry point bundles its own copy of this class, so `instanceof` would fail.
    *
    * @internal
    */

@@ -101,16 +101,19 @@ export function isHandle(value: unknown): value is Handle {
   if (!isRecord(value) || ![value.keyId, value.id, value.field, value.type].every((part) => typeof part === "string")) {
     return false;
   }
-  // An id of dots would be a step up in a URL's path, and half of a surrogate pair cannot be put in one.
+  // An id made only of dots would act as a relative step in a URL's path, and a lone surrogate cannot be put in a URL.
   return /[^.]/.test(value.id as string) && !/\p{Cs}/u.test([value.id, value.field].join());
 }
 
-/** Whether an input of `run` is meant as stored: no clear value is an object, or a list of them. */
+/** Whether an input of `run` refers to stored values. A plaintext value is never an object or a list of objects. */
 export function isStored(value: unknown): boolean {
   return isRecord(isList(value) ? value[0] : value);
 }
 
-/** Gives a copy with no other member, since it may be sent. `input` is the program's name for it. */
+/**
+ * Checks a handle, and returns a copy without any extra members, since it may be sent to the server. `input` is the
+ * program's name for the value.
+ */
 export function checkHandle(value: unknown, ownKeyId: string, input?: string): Handle {
   const what = input === undefined ? "the handle" : `the handle for field ${quote(input)}`;
   if (!isHandle(value)) {
@@ -134,7 +137,7 @@ export function checkHandles(inputs: [string, unknown][], keyId: string): Record
   );
 }
 
-/** Checks the name of a stored value or of a program, or the start of one. */
+/** Checks the name of a stored value or of a program, or a prefix of such a name. */
 export function checkLabel(text: unknown, what: string): void {
   if (typeof text !== "string" || /\p{Cs}/u.test(text) || new TextEncoder().encode(text).length > MAX_LABEL_BYTES) {
     throw new FheatherError("invalid-value", `${what} must be a string of at most ${MAX_LABEL_BYTES} bytes of UTF-8`);

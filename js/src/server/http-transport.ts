@@ -1,4 +1,4 @@
-// Sends requests, and sends them again while they fail in a way that may pass. Every request is safe to repeat.
+// Sends requests, and retries them after transient failures. Every request is idempotent, so that is safe.
 import { FheatherError, kindOf, throwIfAborted, unlessAborted } from "../error.js";
 import { exchange, refusalOf, refuseRedirect, type Exchange, type Reply } from "../runtime/http-exchange.js";
 import { pause } from "../runtime/pause.js";
@@ -52,7 +52,7 @@ export class Transport {
     this.#options = { ...options };
   }
 
-  /** Gives a success or a conflict (409), which is the caller's to read, and throws any other answer. */
+  /** Returns a success or a conflict (409), which the caller must interpret. Throws on any other status. */
   async send(call: Call): Promise<Reply> {
     const { retryMs = 60_000, token, fetch: send = fetch } = this.#options;
     const url = `${this.base}/v1/${call.path}`;
@@ -74,7 +74,7 @@ export class Transport {
         }
       }
       const [failure, asked] = reply instanceof FheatherError ? [reply, 0] : [this.refusal(reply), reply.waitMs];
-      // Spread at random, so that clients which failed together do not return together.
+      // Exponential backoff with jitter, so that clients which failed together do not retry together.
       const wait = asked + Math.min(200 << Math.min(tries, 5), 5000) * (0.5 + Math.random() / 2);
       deadline ??= Date.now() + Math.min(retryMs, call.hurry ? 1500 : Infinity);
       if (!["busy", "unreachable"].includes(failure.code) || Date.now() + wait > deadline) throw failure;
@@ -86,7 +86,7 @@ export class Transport {
     return refusalOf(reply, this.base);
   }
 
-  /** The error for an answer that lacks what it should have. */
+  /** The error for a response that is not shaped like a fheather server's. */
   impostor(): FheatherError {
     return new FheatherError("unreachable", `${this.base} answers, but not as a fheather server; check the address`);
   }
@@ -100,7 +100,7 @@ export class Transport {
     } catch (cause) {
       throw new FheatherError("unauthorized", "the function that gives the token failed", { cause });
     }
-    // Checked here because fetch's own complaint would show the token.
+    // The token is checked here because the error that fetch would throw contains it.
     if (typeof token !== "string" || !/^[!-~]+$/.test(token)) {
       throw new FheatherError("invalid-value", "the token must be a string of visible ASCII characters, with no space");
     }

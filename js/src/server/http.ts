@@ -15,7 +15,7 @@ import type { RegisteredProgram } from "./registered.js";
  */
 const PIECE_BYTES = 1 << 20;
 
-/** How often an upload or a job is begun anew because the server has lost what it had. */
+/** How many times an upload or a job is restarted after the server has lost its state. */
 const FRESH_STARTS = 5;
 
 function pathOf({ keyId, id, field }: Handle): string {
@@ -28,10 +28,11 @@ function formFor(program: Request["program"]): FormData {
   return form;
 }
 
-/** Cuts a stream into pieces. It is read only as the pieces are asked for, and cancelled if they no longer are. */
+/** Cuts a stream into pieces. The stream is read on demand, and is cancelled if the consumer stops early. */
 async function* pieces(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array<ArrayBuffer>, undefined> {
   const reader = stream.getReader();
-  let [piece, filled] = [new Uint8Array(PIECE_BYTES), 0];
+  let piece = new Uint8Array(PIECE_BYTES);
+  let filled = 0;
   try {
     for (let next = await reader.read(); !next.done; next = await reader.read()) {
       for (let rest = next.value; rest.length > 0; ) {
@@ -107,7 +108,7 @@ export class HttpApi implements Backend {
     await this.#ask({ method: "DELETE", path: pathOf(handle), signal });
   }
 
-  /** For a request to which a conflict is a refusal like any other. */
+  /** Sends a request, and treats a conflict (409) as an error like any other. */
   async #ask(call: Call): Promise<Reply> {
     const reply = await this.#transport.send(call);
     if (reply.status === 409) throw this.#transport.refusal(reply);
@@ -139,13 +140,15 @@ export class HttpApi implements Backend {
     }
   }
 
-  /** Sends pieces for as long as the server asks for more, and makes each while the one before is on its way. */
+  /** Sends pieces until the server has the whole part. Each piece is generated while the one before it is in flight. */
   async #upload(path: string, { open, onSent, signal }: PartSource): Promise<Reply | undefined> {
     const source = pieces(open());
     try {
-      let [next, offset] = [await source.next(), 0];
+      let next = await source.next();
+      let offset = 0;
       while (!next.done) {
-        // With its inspector attached, Chromium copies any other body out as text, many times slower.
+        // The body is a Blob because Chromium, with its inspector attached, copies any other body out as text, which is
+        // many times slower.
         const body = new Blob([next.value]);
         const sending = this.#transport.send({ method: "PUT", path: `${path}&offset=${offset}`, body, signal });
         let reply: Reply;
@@ -178,13 +181,13 @@ export class HttpApi implements Backend {
   }
 
   /**
-   * Starts a job, waits for it, and removes it however the wait ends. Gives its outcome or its problem.
-   * A job that the server has lost is a problem that lacks no key part, and so is started again.
+   * Starts a job, waits for it, and removes it however the wait ends. Returns its outcome or its problem. A job that
+   * the server has lost is returned as a problem with no missing key parts, so that the caller starts it again.
    */
   async #job(body: FormData, { signal, onProgress }: Request): Promise<Outcome | Reply> {
     const path = `jobs/${randomId()}`;
     const remove = (): Promise<unknown> =>
-      // What is not removed expires.
+      // A failure is ignored, since a job that is not removed expires.
       this.#transport.send({ method: "DELETE", path, hurry: true }).catch(() => undefined);
     let reply: Reply | undefined;
     let mayBeThere: boolean | undefined;
@@ -196,13 +199,13 @@ export class HttpApi implements Backend {
         const { state, done, total, error } = reply.members;
         if (isRecord(error)) return { ...reply, status: 500, members: error };
         if (typeof done !== "number" || typeof total !== "number") throw this.#transport.impostor();
-        // The end is reported once, and a job that starts again on another worker does not go backwards.
+        // Completion is reported only once, and progress does not go backwards when a job restarts on another worker.
         const shown = state === "done" ? Math.max(1, total) : Math.max(0, Math.min(done, total - 1));
         if (shown > reported) onProgress?.({ stage: "evaluate", done: (reported = shown), total: Math.max(1, total) });
         if (state === "done") {
           const result = (await this.#ask({ method: "GET", path: `${path}/result`, signal })).body;
           if (!body.has("keep")) return { result, kept: {} };
-          // Last, so that a run which fails leaves nothing stored.
+          // Outputs are stored last, so that a run which fails leaves nothing behind.
           const { members } = await this.#ask({ method: "POST", path: `${path}/kept`, signal });
           return { result, kept: this.#stored(members).fields };
         }
@@ -215,7 +218,7 @@ export class HttpApi implements Backend {
       if (reply === undefined || code !== "not-found") throw error;
       return { ...reply, status: 404, members: { code, detail: (error as Error).message, missingParts: [] } };
     } finally {
-      // A signal is obeyed at once, even by a server that does not answer.
+      // After an abort the removal is not awaited, so that the call ends at once even if the server does not answer.
       if (signal?.aborted) void remove();
       else if (mayBeThere) await remove();
     }

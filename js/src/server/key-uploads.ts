@@ -25,8 +25,9 @@ interface UnderWay {
 }
 
 /**
- * The uploads under way over all of a client's connections. They may be for different tenants, so one does not stand
- * for another: each waits for the one before it, and then asks the server again.
+ * The uploads in progress over all of a client's connections. Two connections may belong to different tenants, so one
+ * upload cannot replace another. Each waits for the one before it, and then asks the server whether the part is still
+ * missing.
  */
 const underWay = new Set<UnderWay>();
 

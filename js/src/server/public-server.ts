@@ -11,7 +11,7 @@ import type { Handle, Handles, StoredInputs, StoredValue, Untyped } from "./hand
 import type { CallOptions, EvaluateOptions, ListOptions, StoreOptions } from "./options.js";
 import { fileOrName, type AnyProgram, type RegisteredProgram } from "./registered.js";
 
-/** Checked before sending, above all so that a secret key passed by mistake never leaves the device. */
+/** Checks an input before it is sent, above all so that a secret key passed by mistake never leaves the device. */
 function checkInput(input: unknown, what: string, ownKeyId: string): [file: Blob, types: Types] {
   const bytes = viewBytes(input, what);
   checkSize(bytes.length, what);
@@ -22,7 +22,7 @@ function checkInput(input: unknown, what: string, ownKeyId: string): [file: Blob
   if (keyId !== ownKeyId) {
     throw new FheatherError("wrong-key", `${what} was made with the key ${keyId}, not with ${ownKeyId}`);
   }
-  // A Blob does not take a view of shared memory.
+  // The bytes are copied because a Blob does not accept a view of shared memory.
   return [new Blob([bytes.slice()]), types];
 }
 
@@ -32,7 +32,7 @@ export function seedOf({ seed }: EvaluateOptions): Request["seed"] {
   throw new FheatherError("invalid-value", `the seed must have 32 bytes, not ${bytes.length}`, { field: "seed" });
 }
 
-/** The entries of an object that has each of the program's inputs, and no other. */
+/** Checks that `values` has each of the program's inputs and nothing else, and returns its entries. */
 export function entriesFor(program: AnyProgram, values: unknown): [string, unknown][] {
   checkNames(parseTypes(program.inputs, "input", "invalid-program"), values);
   return Object.entries(values);
@@ -63,8 +63,8 @@ export class PublicServer {
   }
 
   /**
-   * Evaluates a program on uploads or earlier results, which hold each of its inputs once between them, or on an
-   * object of handles. The result stays encrypted: store it, decrypt it, or pass it to another program.
+   * Evaluates a program on an object of handles, or on a list of uploads and earlier results that together hold each
+   * input exactly once. The result stays encrypted: store it, decrypt it, or pass it to another program.
    *
    * @example
    * ```ts
@@ -148,7 +148,7 @@ export class PublicServer {
   }
 
   /**
-   * Removes one stored field, if it is still there. A stored file's bytes go with its last field.
+   * Removes one stored field, if it is still there. A stored file is erased when its last field is removed.
    *
    * @example
    * ```ts

@@ -78,7 +78,8 @@ export class Server extends PublicServer {
     const file = fileOrName(program);
     checkOptions(options, ["mode", "keep", "seed", "signal", "onProgress"]);
     const { mode, signal, onProgress } = options;
-    const [keyId, seed] = [this.#client.keyId, seedOf(options)];
+    const keyId = this.#client.keyId;
+    const seed = seedOf(options);
     const names = Object.keys(program.outputs);
     const keeping = new Set<string>(options.keep);
     for (const field of keeping) {
@@ -108,8 +109,8 @@ export class Server extends PublicServer {
   }
 
   /**
-   * Uploads the key parts that a program needs and the server lacks. `run` does so unasked; this does it ahead of time,
-   * or for those who have only the public key.
+   * Uploads the key parts that a program needs and the server lacks. `run` does so automatically. Call this to do it
+   * ahead of time, or to let people who have only the public key evaluate the program.
    *
    * @example
    * ```ts

@@ -129,7 +129,7 @@ export function isUnsigned(type: ScalarType): boolean {
   return type.startsWith("u");
 }
 
-/** The value of `type` that has the low bits of `integer`. A bool is 0 or 1. */
+/** Reduces `integer` modulo 2^width to the range of `type`, in two's complement if that is signed. A bool is 0 or 1. */
 export function wrap(type: ScalarType, integer: bigint): bigint {
   const { bits } = SCALARS[type];
   return type.startsWith("i") ? BigInt.asIntN(bits, integer) : BigInt.asUintN(bits, integer);
@@ -145,7 +145,7 @@ export function parseField(name: unknown, type: unknown, code: ErrorCode): Field
   const refuse = (problem: string, as = code): FheatherError =>
     new FheatherError(as, `field ${quote(name)}: ${problem}`, { field: name });
 
-  // Half of a surrogate pair has no UTF-8, and would come back as another character.
+  // A lone surrogate has no UTF-8 encoding, and would come back as another character.
   if (name === "" || new TextEncoder().encode(name).length > MAX_NAME_BYTES || /[\p{Cc}\p{Cs}]/u.test(name)) {
     throw refuse(`a name must be 1 to ${MAX_NAME_BYTES} bytes of UTF-8, with no control character`);
   }

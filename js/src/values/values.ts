@@ -1,4 +1,4 @@
-// Clear values: their checks, and their bytes as fheather-core reads and writes them.
+// Checks plaintext values, and converts them to and from the bytes that fheather-core reads and writes.
 import { isList, isRecord, isTypedArray } from "../arguments.js";
 import { FheatherError, kindOf, quote } from "../error.js";
 import { isUnsigned, SCALARS, wrap, type Field, type Outputs, type ScalarType, type Types } from "./types.js";
@@ -71,10 +71,12 @@ export function encodeValue(field: Field, value: unknown, bytes: Uint8Array): vo
   let index = 0;
   const refuse = (problem: string): Error =>
     refuseField(field.name, field.length === undefined ? problem : `at index ${index} ${problem}`);
-  const [spare, unsigned] = [32 - SCALARS[field.scalar].bits, isUnsigned(field.scalar)];
+  const spare = 32 - SCALARS[field.scalar].bits;
+  const unsigned = isUnsigned(field.scalar);
   for (; index < elements.length; index++) {
     const element = elements[index];
-    // A number that survives a shift out and back is in range. This is many times faster than a bigint.
+    // A number is in range if shifting its spare bits out and back leaves it unchanged. This test is many times faster
+    // than a comparison of bigints.
     const isSmall = typeof element === "number" && spare >= 0 && field.scalar !== "bool";
     if (isSmall && (unsigned ? (element << spare) >>> spare : (element << spare) >> spare) === element) {
       for (let byte = 0; byte < width; byte++) bytes[index * width + byte] = element >> (8 * byte);
