@@ -10,16 +10,16 @@ use crate::math::torus::Torus;
 use crate::params::{DIGIT_STEP, RESULT_BITS, RING};
 
 /// The digits of one ciphertext.
-pub const STRETCH_DIGITS: usize = 2 * RING.degree;
+pub const CIPHERTEXT_DIGITS: usize = 2 * RING.degree;
 
 const MASK_BYTES: usize = packed_len(RING.dimension(), RESULT_BITS);
-const STRETCH_BYTES: usize = MASK_BYTES + packed_len(RING.degree, RESULT_BITS);
+const CIPHERTEXT_BYTES: usize = MASK_BYTES + packed_len(RING.degree, RESULT_BITS);
 
 pub fn payload_len(digits: usize) -> usize {
-    digits.div_ceil(STRETCH_DIGITS) * MASK_BYTES + packed_len(digits.div_ceil(2), RESULT_BITS)
+    digits.div_ceil(CIPHERTEXT_DIGITS) * MASK_BYTES + packed_len(digits.div_ceil(2), RESULT_BITS)
 }
 
-/// One stretch, from digits that each hold `low + 4 · high`.
+/// One ciphertext, from digits that each hold `low + 4 · high`.
 pub fn encode(key: &TraceKey, mut pairs: Vec<Lwe<u32>>, workspace: &mut Workspace) -> Vec<u8> {
     pairs.iter_mut().flat_map(|pair| &mut pair.0).for_each(|word| *word = word.times(2));
     let packed = key.pack(&pairs, workspace);
@@ -32,9 +32,9 @@ pub fn encode(key: &TraceKey, mut pairs: Vec<Lwe<u32>>, workspace: &mut Workspac
     bytes
 }
 
-/// A stretch's ciphertext, and the places of its coefficients.
-fn decode<W: Torus>(stretch: &[u8]) -> (Glwe<W>, Vec<usize>) {
-    let (mask_bytes, body_bytes) = stretch.split_at(MASK_BYTES);
+/// A ciphertext's ciphertext, and the places of its coefficients.
+fn decode<W: Torus>(ciphertext: &[u8]) -> (Glwe<W>, Vec<usize>) {
+    let (mask_bytes, body_bytes) = ciphertext.split_at(MASK_BYTES);
     let mut used = vec![W::ZERO; 8 * body_bytes.len() / RESULT_BITS as usize];
     let places: Vec<usize> = (0..used.len()).map(|at| at * TraceKey::spacing(&RING, used.len())).collect();
     let mut glwe = Glwe::zero(&RING);
@@ -49,15 +49,15 @@ fn decode<W: Torus>(stretch: &[u8]) -> (Glwe<W>, Vec<usize>) {
 /// two entries of a table.
 pub fn load(payload: &[u8], index: usize) -> Lwe<u32> {
     let (glwe, places) =
-        decode(payload.chunks(STRETCH_BYTES).nth(index / RING.degree).expect("the length was checked"));
+        decode(payload.chunks(CIPHERTEXT_BYTES).nth(index / RING.degree).expect("the length was checked"));
     let mut pair = glwe.extract(places[index % RING.degree]);
     pair.add_constant(DIGIT_STEP / 2);
     pair
 }
 
 pub fn decrypt(mut key: GlweSecret, payload: &[u8]) -> impl Iterator<Item = u8> {
-    payload.chunks(STRETCH_BYTES).flat_map(move |stretch| {
-        let (glwe, places) = decode(stretch);
+    payload.chunks(CIPHERTEXT_BYTES).flat_map(move |ciphertext| {
+        let (glwe, places) = decode(ciphertext);
         let phase = key.phase(&glwe);
         let pairs =
             places.into_iter().map(move |at| (u32::narrow(phase[at]).plus(DIGIT_STEP) / (2 * DIGIT_STEP)) as u8);

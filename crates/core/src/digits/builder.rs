@@ -44,7 +44,7 @@ pub struct Builder {
     by_gate: HashMap<Gate, u32>,
     rotations: usize,
     pub(super) tables: Vec<LargeTable>,
-    /// Digits of the result that do not fill a stretch yet.
+    /// Digits of the result that do not fill a ciphertext yet.
     pub(super) unwritten: Vec<Digit>,
 }
 
@@ -73,7 +73,7 @@ impl Builder {
     }
 
     /// Whether a bootstrap can read the digit with no more than the stated chance of failure.
-    pub fn is_quiet(&self, digit: &Digit) -> bool {
+    pub fn is_within_budget(&self, digit: &Digit) -> bool {
         self.noise(&digit.normal().unit) <= MAX_NOISE
     }
 
@@ -115,7 +115,7 @@ impl Builder {
         let Some(sign) = values.iter().map(|value| (value - base).signum()).find(|sign| *sign != 0) else {
             return Digit::known(base);
         };
-        assert!(is_negacyclic(values) && self.is_quiet(&input), "lowering keeps within range and noise");
+        assert!(is_negacyclic(values) && self.is_within_budget(&input), "lowering keeps within range and noise");
         let entry = |value: &i32| i8::try_from((value - base) * sign).expect("a table's values are digits");
         let table: Vec<i8> = values.iter().map(entry).collect();
         let (min, max) = table.iter().fold((0, 0), |(min, max), entry| (min.min(*entry), max.max(*entry)));

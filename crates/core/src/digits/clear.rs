@@ -91,7 +91,7 @@ impl Circuit {
     }
 
     /// Works out the noise that enters each gate afresh from the finished circuit, and holds it to its bound.
-    pub fn assert_quiet(&self, form: Form) {
+    pub fn assert_noise_bounds(&self, form: Form) {
         let deviation = |gate: u32| match (&self.gates[gate as usize], form) {
             (Gate::Load { .. } | Gate::Transcipher { .. }, Form::Upload(mode)) => upload_noise(mode),
             (Gate::Draw { .. }, _) => upload_noise(Mode::Lwr),
@@ -102,14 +102,14 @@ impl Circuit {
             let is_packed =
                 |source: &u32| form == Form::Result && matches!(self.gates[*source as usize], Gate::Load { .. });
             // The noise model's own tests allow for one table's output, or for AES's sums of up to eight.
-            let is_loud = |source: &u32| match self.gates[*source as usize] {
+            let is_coarsely_encoded = |source: &u32| match self.gates[*source as usize] {
                 Gate::Load { .. } => form == Form::Upload(Mode::Aes),
                 ref other => matches!(other, Gate::Table { .. } | Gate::Choose { .. }),
             };
-            if gate.sources().iter().any(is_loud) {
+            if gate.sources().iter().any(is_coarsely_encoded) {
                 let [input] = gate.operands() else { panic!("{gate:?} reads a table's raw output") };
                 let weight: i32 = input.terms.iter().map(|(_, factor)| factor.abs()).sum();
-                assert!(gate.is_rotation() && gate.sources().iter().all(is_loud));
+                assert!(gate.is_rotation() && gate.sources().iter().all(is_coarsely_encoded));
                 assert!(weight <= if input.constant == 8 { 8 } else { 1 }, "{gate:?}");
                 continue;
             }

@@ -17,7 +17,7 @@ pub enum Output {
     Digits(Vec<Lwe<u32>>),
     Selector(Ggsw),
     /// A piece of the result's payload, and its place.
-    Stretch(u32, Vec<u8>),
+    Packed(u32, Vec<u8>),
 }
 
 /// One circuit's share of a batch, with all that it reads.
@@ -66,7 +66,7 @@ pub fn execute(shares: &[Execution<'_>], key: &ServerKey, workspace: &mut Worksp
             }
             Gate::Emit { place, pairs } => {
                 let pairs = pairs.iter().map(|pair| share.evaluate(pair)).collect();
-                outputs.push(Output::Stretch(*place, result::encode(key.packing(), pairs, workspace)));
+                outputs.push(Output::Packed(*place, result::encode(key.packing(), pairs, workspace)));
             }
         }
     }

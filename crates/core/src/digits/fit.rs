@@ -15,18 +15,18 @@ fn total<'a>(terms: impl IntoIterator<Item = Term<'a>>) -> Digit {
 
 impl Builder {
     /// The digit, refreshed if its noise passes `bound`. For one that is about to be used many times.
-    pub fn quieten(&mut self, digit: &Digit, bound: f64) -> Digit {
+    pub fn refresh_above(&mut self, digit: &Digit, bound: f64) -> Digit {
         if self.noise(digit) <= bound { digit.clone() } else { self.refresh(digit) }
     }
 
     /// The sum of the terms, if it is quiet as it stands.
     pub fn try_sum(&self, terms: &[Term<'_>]) -> Option<Digit> {
-        Some(total(terms.iter().copied())).filter(|sum| self.is_quiet(sum))
+        Some(total(terms.iter().copied())).filter(|sum| self.is_within_budget(sum))
     }
 
     /// The sum of up to six terms, made quiet.
     pub fn sum(&mut self, terms: &[Term<'_>]) -> Digit {
-        self.sum_until(terms, Self::is_quiet)
+        self.sum_until(terms, Self::is_within_budget)
     }
 
     /// The sum of the terms, refreshing the noisiest until `enough` holds.
@@ -39,7 +39,7 @@ impl Builder {
             }
             let noise = |(factor, digit): &(i32, Digit)| self.noise(&(digit * *factor));
             let noisiest = terms.iter_mut().max_by(|a, b| noise(a).total_cmp(&noise(b))).expect("noise has a term");
-            assert!(noise(noisiest) > 1.0, "six fresh terms are quiet, however they are correlated");
+            assert!(noise(noisiest) > 1.0, "six fresh terms are within the budget, however they are correlated");
             let (factor, digit) = &*noisiest;
             // A digit that is fresh already has its factor moved into a table.
             *noisiest = if self.noise(digit) > 1.0 && factor.abs() <= 4 {
@@ -65,7 +65,7 @@ impl Builder {
 
     /// Adds to `sum` two noisy terms of `pool` that it need not wait for, if they fit. Carries of multi-value
     /// bootstraps are such terms: left to the end, their noise would keep bootstraps half empty.
-    pub fn gather_loud(&self, sum: Digit, pool: &mut Vec<Digit>) -> Digit {
+    pub fn gather_noisy(&self, sum: Digit, pool: &mut Vec<Digit>) -> Digit {
         let depth = self.depth(&sum);
         let is_due = |digit: &Digit| digit.high() <= 3 && self.depth(digit) <= depth && self.noise(digit) > 2.0;
         let mut due = (0..pool.len()).filter(|at| is_due(&pool[*at]));
@@ -80,14 +80,14 @@ impl Builder {
     /// Adds to `sum` as many of `pool` as one bootstrap can read, the shallowest first. All start at 0.
     pub fn gather(&mut self, mut sum: Digit, pool: &mut Vec<Digit>) -> Digit {
         /// A term noisier than this is worth a bootstrap to get it in.
-        const LOUD: f64 = 6.0;
+        const NOISY: f64 = 6.0;
         pool.sort_by_cached_key(|digit| self.depth(digit));
         pool.retain(|digit| {
             if sum.high() + digit.high() > FULL {
                 return true;
             }
             let mut larger = self.try_sum(&[(1, &sum), (1, digit)]);
-            if larger.is_none() && self.noise(digit) > LOUD && self.noise(&sum) < 4.0 * LOUD {
+            if larger.is_none() && self.noise(digit) > NOISY && self.noise(&sum) < 4.0 * NOISY {
                 let fresh = self.refresh(digit);
                 larger = self.try_sum(&[(1, &sum), (1, &fresh)]);
             }

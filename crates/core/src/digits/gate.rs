@@ -39,7 +39,7 @@ pub enum Gate {
     Table { table: u32, base: u32, masks: Vec<u32>, selectors: Vec<Digit>, columns: Vec<u16> },
     /// The operands are selectors, and then the digits that they choose among.
     Choose { selector_count: usize, operands: Vec<Digit> },
-    /// A stretch of the result, as `low + 4 · high` for each two digits. Stretches are joined in the order of their places.
+    /// One packed ciphertext of the result, as `low + 4 · high` for each two digits. `place` orders them.
     Emit { place: u32, pairs: Vec<Digit> },
 }
 

@@ -67,13 +67,13 @@ impl Builder {
     pub fn write(&mut self, digits: Vec<Digit>) {
         for digit in digits {
             self.unwritten.push(digit);
-            if self.unwritten.len() == result::STRETCH_DIGITS {
+            if self.unwritten.len() == result::CIPHERTEXT_DIGITS {
                 self.flush();
             }
         }
     }
 
-    /// Ends the current stretch of the result.
+    /// Ends the current ciphertext of the result.
     pub fn flush(&mut self) {
         let digits = std::mem::take(&mut self.unwritten);
         let pair = |digits: &[Digit]| {

@@ -23,7 +23,7 @@ pub struct Machine {
 
 struct Shared {
     schedule: Schedule<Output>,
-    stretches: BTreeMap<u32, Vec<u8>>,
+    ciphertexts: BTreeMap<u32, Vec<u8>>,
     rotations_done: usize,
     busy_threads: usize,
     stopped: bool,
@@ -43,7 +43,7 @@ impl Machine {
     pub fn new(circuit: Circuit, inputs: Vec<Ciphertext>, seed: [u8; SEED_BYTES]) -> Self {
         let schedule = Schedule::new(&circuit);
         let shared =
-            Shared { schedule, stretches: BTreeMap::new(), rotations_done: 0, busy_threads: 0, stopped: false };
+            Shared { schedule, ciphertexts: BTreeMap::new(), rotations_done: 0, busy_threads: 0, stopped: false };
         Self { circuit, inputs, seed, shared: Mutex::new(shared), changed: Condvar::new() }
     }
 
@@ -95,7 +95,7 @@ impl Machine {
     /// The result's payload, in pieces, once the circuit is finished.
     pub fn result(&self) -> Option<Vec<Vec<u8>>> {
         let shared = self.lock();
-        shared.schedule.is_finished().then(|| shared.stretches.values().cloned().collect())
+        shared.schedule.is_finished().then(|| shared.ciphertexts.values().cloned().collect())
     }
 
     fn work(&self, key: &ServerKey, threads: usize, progress: &impl Fn(usize) -> ControlFlow<()>) {
@@ -132,8 +132,8 @@ impl Machine {
     fn finish(&self, batch: &Batch<Output>, outputs: impl Iterator<Item = Output>) -> MutexGuard<'_, Shared> {
         let mut shared = self.lock();
         for (gate, mut output) in batch.gates.iter().zip(outputs) {
-            if let Output::Stretch(place, bytes) = &mut output {
-                shared.stretches.insert(*place, std::mem::take(bytes));
+            if let Output::Packed(place, bytes) = &mut output {
+                shared.ciphertexts.insert(*place, std::mem::take(bytes));
             }
             shared.schedule.finish(&self.circuit, *gate, output);
             shared.rotations_done += usize::from(self.circuit.gates[*gate as usize].is_rotation());

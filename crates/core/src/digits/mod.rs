@@ -20,5 +20,5 @@ pub use digit::Digit;
 pub use gate::{Circuit, LargeTable};
 pub use inputs::Source;
 pub use machine::Machine;
-pub use multi_value::ROOMY;
-pub use selectors::{HALF, LOUD_UNIT, Parity, known_bit};
+pub use multi_value::MAX_TERM_NOISE;
+pub use selectors::{CMUX_UNIT, HALF, Parity, known_bit};

@@ -6,11 +6,11 @@ use super::gate::Gate;
 use crate::params::{DIGIT_VALUES, MAX_NOISE, noise};
 
 /// The most noise that still leaves room for a few fresh terms beside a digit.
-pub const ROOMY: f64 = MAX_NOISE - 4.0;
+pub const MAX_TERM_NOISE: f64 = MAX_NOISE - 4.0;
 
 impl Builder {
     /// The `count` functions `f(which, value)` of a quiet digit of 9 to 16 values, if a multi-value bootstrap can give
-    /// two or more of them with [`ROOMY`] noise. The others take a look-up each.
+    /// two or more of them with [`MAX_TERM_NOISE`] noise. The others take a look-up each.
     ///
     /// Refreshing an output later costs what its own look-up would have, and adds no depth.
     pub fn lookup_together(
@@ -24,14 +24,14 @@ impl Builder {
         if span > DIGIT_VALUES || tables_per_rotation(span) > 1 {
             return None;
         }
-        assert!(self.is_quiet(&input), "lowering keeps within noise");
+        assert!(self.is_within_budget(&input), "lowering keeps within noise");
         let (mut shared, mut tables, mut gains) = (Vec::new(), Vec::new(), Vec::new());
         for which in 0..count {
             let values = tabulate(digit, |value| f(which, value)).1.into_iter();
             let table: Vec<i8> = values.map(|value| value.try_into().expect("a table's values are digits")).collect();
             let variance = noise::Pace::Single.multi_value(&table);
             // A constant has none, and needs no rotation.
-            if variance > 0.0 && variance <= ROOMY {
+            if variance > 0.0 && variance <= MAX_TERM_NOISE {
                 shared.push(which);
                 tables.push(table);
                 gains.push(variance.sqrt());

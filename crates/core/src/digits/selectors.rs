@@ -14,7 +14,7 @@ pub const HALF: i32 = 16;
 const QUARTER: i32 = HALF / 2;
 
 /// The steps of one unit in what a table or a choice gives: too noisy for arithmetic, it lies at eighths of the torus.
-pub const LOUD_UNIT: i32 = 4;
+pub const CMUX_UNIT: i32 = 4;
 
 /// A bit at 0 or 1/2, where XOR is addition.
 #[derive(Clone, Default)]
@@ -90,7 +90,7 @@ impl Builder {
         if let Some(known) = known_bit(digit, bit) {
             return Digit::known(known);
         }
-        let input = &self.quieten(digit, MAX_NOISE) * (HALF >> bit) + (QUARTER >> bit);
+        let input = &self.refresh_above(digit, MAX_NOISE) * (HALF >> bit) + (QUARTER >> bit);
         self.output(Gate::Select { input }, 1)
     }
 
@@ -111,10 +111,10 @@ impl Builder {
         bit.flip(digit, one.into())
     }
 
-    /// The digit of what a table or a choice gave in loud units. Its value then lies in the middle of three entries.
-    pub fn digit_of_loud(&mut self, loud: Digit, max: i32) -> Digit {
-        let unit = LOUD_UNIT as usize;
-        self.bootstrap(loud + LOUD_UNIT / 2, |entry| 2 * (entry / unit) as i8, 0, max)
+    /// The digit of what a table or a choice gave at the coarser scale. Its value then lies in the middle of three entries.
+    pub fn digit_of_cmux(&mut self, scaled: Digit, max: i32) -> Digit {
+        let unit = CMUX_UNIT as usize;
+        self.bootstrap(scaled + CMUX_UNIT / 2, |entry| 2 * (entry / unit) as i8, 0, max)
     }
 
     pub fn add_large_table(&mut self, table: LargeTable) -> u32 {
@@ -138,8 +138,8 @@ impl Builder {
             places(base, &masks).iter().map(|at| leaves.get(*at).copied().unwrap_or(&zero)).collect();
         let Some(last) = leaves.iter().rposition(|leaf| leaf.high() > 0) else { return zero };
         let max = leaves.iter().fold(0, |max, leaf| max.max(leaf.high()));
-        operands.extend(leaves[..=last].iter().map(|leaf| &self.quieten(leaf, MAX_LEAF_NOISE) * LOUD_UNIT));
-        let chosen = self.output(Gate::Choose { selector_count, operands }, LOUD_UNIT * max);
-        self.digit_of_loud(chosen, max)
+        operands.extend(leaves[..=last].iter().map(|leaf| &self.refresh_above(leaf, MAX_LEAF_NOISE) * CMUX_UNIT));
+        let chosen = self.output(Gate::Choose { selector_count, operands }, CMUX_UNIT * max);
+        self.digit_of_cmux(chosen, max)
     }
 }

@@ -50,7 +50,7 @@ impl Builder {
     /// of `column`.
     pub fn lookup_by_tree(&mut self, row: &Digit, column: &Digit, f: impl Fn(i32, i32) -> u8) -> Digit {
         let [row, column] = [row, column].map(Digit::normal);
-        let fits = |unit: &Digit| unit.span() as usize <= DIGIT_VALUES && self.is_quiet(unit);
+        let fits = |unit: &Digit| unit.span() as usize <= DIGIT_VALUES && self.is_within_budget(unit);
         assert!(fits(&row.unit) && fits(&column.unit), "lowering keeps within range and noise");
         let pairs = (0..=row.unit.max).flat_map(|y| (0..=column.unit.max).map(move |x| (y, x)));
         let entries = pairs.map(|(y, x)| f(row.base + row.scale * y, column.base + column.scale * x) as i8);

@@ -8,7 +8,7 @@ use super::Program;
 use super::binding::{Setup, Spans, sources};
 use super::integer::Chains;
 use super::lower::{Plan, lower};
-use crate::cipher::result::STRETCH_DIGITS;
+use crate::cipher::result::CIPHERTEXT_DIGITS;
 use crate::cipher::{Ciphertext, Form, Mode};
 use crate::container::KeyId;
 use crate::digits::{Circuit, Machine};
@@ -158,17 +158,17 @@ impl Evaluation {
 
     /// The kept outputs of a finished evaluation, as a result. Empty if none is.
     pub fn kept(&self) -> Result<Vec<u8>> {
-        self.file(&self.kept, stretch_count(&self.returned))
+        self.file(&self.kept, ciphertext_count(&self.returned))
     }
 
-    fn file(&self, fields: &[Field], first_stretch: usize) -> Result<Vec<u8>> {
-        let stretches = self.machine.result().ok_or_else(|| error!(Aborted, "the evaluation was stopped"))?;
+    fn file(&self, fields: &[Field], first_ciphertext: usize) -> Result<Vec<u8>> {
+        let ciphertexts = self.machine.result().ok_or_else(|| error!(Aborted, "the evaluation was stopped"))?;
         if fields.is_empty() {
             return Ok(Vec::new());
         }
         let mut writer = Form::Result.writer(self.key_id, fields.to_vec())?;
-        let own = &stretches[first_stretch..][..stretch_count(fields)];
-        own.iter().for_each(|stretch| writer.whole_payload().extend(stretch));
+        let own = &ciphertexts[first_ciphertext..][..ciphertext_count(fields)];
+        own.iter().for_each(|ciphertext| writer.whole_payload().extend(ciphertext));
         Ok(writer.finish())
     }
 
@@ -186,8 +186,8 @@ impl Evaluation {
     }
 }
 
-fn stretch_count(fields: &[Field]) -> usize {
-    digit_count(fields).div_ceil(STRETCH_DIGITS)
+fn ciphertext_count(fields: &[Field]) -> usize {
+    digit_count(fields).div_ceil(CIPHERTEXT_DIGITS)
 }
 
 impl std::fmt::Debug for Evaluation {

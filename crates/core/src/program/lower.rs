@@ -50,7 +50,7 @@ pub struct Plan<'a> {
     pub sources: &'a [Spans],
     /// Only what is public in AES uploads is read; without them, all of that is taken as zero.
     pub inputs: &'a [Ciphertext],
-    /// Outputs that come last, and start a stretch of their own.
+    /// Outputs that come last, and start a ciphertext of their own.
     pub keep: &'a [String],
     pub max_rotations: usize,
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::graph::Table;
-use crate::digits::{Builder, Digit, LOUD_UNIT, LargeTable};
+use crate::digits::{Builder, CMUX_UNIT, Digit, LargeTable};
 use crate::params::DIGIT_VALUES;
 
 /// Trees start with two rotations, and circuit bootstraps with the time of twelve, but a tree's digit may need
@@ -62,7 +62,7 @@ impl<'a> Tables<'a> {
             let selectors: Vec<Digit> = (0..2 * argument.len()).map(selector).collect();
             let outputs = builder.read_table(table.id, &selectors, large.iter().map(|column| *column as u16).collect());
             for (column, output) in large.into_iter().zip(outputs) {
-                digits[column] = Some(builder.digit_of_loud(output, table.columns[column].max));
+                digits[column] = Some(builder.digit_of_cmux(output, table.columns[column].max));
             }
         }
         table.of_digit.iter().map(|column| digits[*column].clone().expect("one route or the other gave it")).collect()
@@ -80,9 +80,9 @@ impl Columns {
                 columns.len() - 1
             }));
         }
-        let loud = |column: &Column| column.values.iter().map(|value| value * LOUD_UNIT as u8).collect();
-        let loud: LargeTable = columns.iter().map(loud).collect();
-        Self { id: builder.add_large_table(loud), columns, of_digit }
+        let scaled = |column: &Column| column.values.iter().map(|value| value * CMUX_UNIT as u8).collect();
+        let scaled: LargeTable = columns.iter().map(scaled).collect();
+        Self { id: builder.add_large_table(scaled), columns, of_digit }
     }
 
     /// Each digit that ordinary bootstraps can give. Those that depend on the same places may share one.

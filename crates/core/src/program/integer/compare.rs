@@ -67,7 +67,7 @@ impl Integers {
             if pool.is_empty() {
                 return flag;
             }
-            pool.push(self.builder.quieten(&flag, 1.0));
+            pool.push(self.builder.refresh_above(&flag, 1.0));
         }
     }
 

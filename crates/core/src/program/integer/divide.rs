@@ -54,7 +54,7 @@ impl Integers {
     }
 
     fn trial(&mut self, digits: Vec<Digit>) -> Trial {
-        let digits: Vec<Digit> = digits.iter().map(|digit| self.builder.quieten(digit, 4.0)).collect();
+        let digits: Vec<Digit> = digits.iter().map(|digit| self.builder.refresh_above(digit, 4.0)).collect();
         let mut reaches = vec![Digit::ZERO; digits.len() + 1];
         for (place, digit) in digits.iter().enumerate().rev() {
             reaches[place] = self.any(vec![digit.clone(), reaches[place + 1].clone()]);

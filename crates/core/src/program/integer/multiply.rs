@@ -27,8 +27,11 @@ impl Integers {
             centred.iter().map(|d| d.low() - 1).enumerate().filter(|(_, f)| *f != 0).collect();
         let mut product = Columns::zero(digits.len());
         for (place, digit) in self.without_sign_fill(digits).iter().enumerate() {
-            let digit =
-                if matches!(factors[..], [(_, 1 | -1)]) { digit.clone() } else { self.builder.quieten(digit, 4.0) };
+            let digit = if matches!(factors[..], [(_, 1 | -1)]) {
+                digit.clone()
+            } else {
+                self.builder.refresh_above(digit, 4.0)
+            };
             factors.iter().for_each(|(shift, factor)| product.push(place + shift, &digit * *factor));
         }
         product
@@ -42,7 +45,7 @@ impl Integers {
         let centre = factors.iter().all(|(_, short)| significant(short).len() >= CENTRE_FROM);
         let [a, b] = factors.map(|(digits, short)| {
             let digits = if centre { self.centred(digits) } else { short };
-            digits.iter().map(|digit| self.builder.quieten(digit, 2.0)).collect::<Vec<_>>()
+            digits.iter().map(|digit| self.builder.refresh_above(digit, 2.0)).collect::<Vec<_>>()
         });
         let mut product = Columns::zero(count);
         for (i, x) in a.iter().enumerate() {

@@ -3,7 +3,7 @@
 use ethnum::U256;
 
 use super::{Chains, Integers, known_digits};
-use crate::digits::{Digit, ROOMY};
+use crate::digits::{Digit, MAX_TERM_NOISE};
 use crate::params::MAX_NOISE;
 
 /// A column is thinned when it passes this many terms, so that a long sum holds few digits at a time.
@@ -126,7 +126,7 @@ impl Integers {
             for place in (0..sum.0.len()).rev() {
                 self.compress(&mut sum, place, 0);
                 let low = sum.0[place].terms.pop().expect("one digit is left");
-                sum.0[place].terms.push(self.builder.quieten(&low, MAX_NOISE / 4.0));
+                sum.0[place].terms.push(self.builder.refresh_above(&low, MAX_NOISE / 4.0));
             }
         }
     }
@@ -146,7 +146,7 @@ impl Integers {
                 if is_last { group } else { self.builder.refresh(&group) }
             } else if let Some(rest) = self.carry_out(sum, place, &group, may_split) {
                 if !is_last {
-                    start = if may_split { self.builder.gather_loud(rest, &mut pool) } else { rest };
+                    start = if may_split { self.builder.gather_noisy(rest, &mut pool) } else { rest };
                     continue;
                 }
                 rest
@@ -174,7 +174,7 @@ impl Integers {
         let part = |which: usize, total: i32| [total & 3, total >> 2][which];
         if is_wide
             && may_split
-            && self.builder.noise(group) + 16.0 > ROOMY
+            && self.builder.noise(group) + 16.0 > MAX_TERM_NOISE
             && let Some(mut parts) = self.builder.lookup_together(group, 2, part)
         {
             sum.push(place + 1, parts.pop()?);
@@ -183,6 +183,6 @@ impl Integers {
         let carry = self.builder.lookup(group, |total| total >> 2);
         let rest = (group.clone() - &(&carry * 4)).within(0, 3);
         sum.push(place + 1, carry);
-        (is_wide && self.builder.noise(&rest) <= ROOMY).then_some(rest)
+        (is_wide && self.builder.noise(&rest) <= MAX_TERM_NOISE).then_some(rest)
     }
 }

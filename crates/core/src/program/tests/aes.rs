@@ -56,7 +56,7 @@ impl Case {
         let (program, inputs) = (reader(len, 0..len), [Ciphertext::from_bytes(upload).unwrap()]);
         let sources: Vec<_> = sources(0, form, program.inputs()).collect();
         let circuit = program.lower_for(&Plan { inputs: &inputs, ..Plan::of(&sources) }, 1).unwrap().0;
-        circuit.assert_quiet(form);
+        circuit.assert_noise_bounds(form);
         let digits = circuit.run_clear(form, &expand_key(&self.key));
         let bytes: Vec<u8> =
             digits.chunks(4).map(|digits| digits.iter().rfold(0, |byte, digit| byte << 2 | digit)).collect();

@@ -188,7 +188,7 @@ fn faults_that_other_libraries_have_had() {
 
 #[test]
 fn results_of_any_length_are_small_and_can_be_read_again() {
-    // One digit; one u32; exactly one stretch; two stretches and a little.
+    // One digit; one u32; exactly one ciphertext; two ciphertexts and a little.
     for (ty, length) in [("bool", 1), ("u32", 1), ("u8", 1024), ("u8", 2051)] {
         let copy = |indices: std::ops::Range<usize>| {
             let nodes: Vec<_> =

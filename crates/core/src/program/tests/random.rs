@@ -62,7 +62,7 @@ fn every_bound_gives_what_its_definition_says() {
         for chains in [Chains::Long, Chains::Short] {
             let circuit = lower(&parse(&[node(ty, 0, &bound)]).unwrap(), &Plan::of(&[]), chains).unwrap();
             let form = Form::Upload(Mode::Lwr);
-            circuit.assert_quiet(form);
+            circuit.assert_noise_bounds(form);
             for round in 0..12 {
                 let digit = |_| if round < 4 { round } else { random.below(4) as u8 };
                 let digits: Vec<u8> = (0..160).map(digit).collect();

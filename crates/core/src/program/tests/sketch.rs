@@ -284,7 +284,7 @@ impl Sketch {
         let program = self.program();
         let circuit =
             lower(&program, &Plan::of(&sources(0, form, program.inputs()).collect::<Vec<_>>()), chains).unwrap();
-        circuit.assert_quiet(form);
+        circuit.assert_noise_bounds(form);
         (circuit, form)
     }
 

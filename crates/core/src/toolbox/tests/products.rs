@@ -85,7 +85,7 @@ fn the_tensor_product_multiplies_polynomials_with_its_predicted_noise() {
 }
 
 #[test]
-fn the_precise_tensor_product_is_quieter_where_the_transform_leads() {
+fn the_precise_tensor_product_has_less_noise_where_the_fft_error_dominates() {
     let (shape, fine) = (Shape::glwe(1024, 1, -60.0).unwrap(), digits(6, 10).split_16());
     let fast = check_tensor("fast", shape, fine, Product::Fast, 0.5);
     assert!(check_tensor("precise", shape, fine, Product::Precise, 0.7) < fast / 1e6);

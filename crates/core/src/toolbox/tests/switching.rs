@@ -51,9 +51,9 @@ fn the_public_switch_converts_packs_and_combines_every_message() {
 #[test]
 fn the_public_switch_adds_its_predicted_noise() {
     let ((from, to), mut random) = (short_keys(), Random::new(2));
-    let quiet = key(Shape::glwe(512, 2, -60.0).unwrap(), 4);
+    let low_noise = key(Shape::glwe(512, 2, -60.0).unwrap(), 4);
     // Led by rounding, by the key's noise, and by the transform's error.
-    for (to, decomposition) in [(&to, digits(4, 4)), (&to, digits(16, 2)), (&quiet, digits(20, 2))] {
+    for (to, decomposition) in [(&to, digits(4, 4)), (&to, digits(16, 2)), (&low_noise, digits(20, 2))] {
         let switch = PublicSwitch::new(&from, to, decomposition, Storage::Expanded).unwrap();
         let inputs: Vec<_> = (0..2048).map(|_| exact(&from, &mut random, 0)).collect();
         let sample = |glwe: Glwe, step| {
