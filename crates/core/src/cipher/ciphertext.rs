@@ -15,7 +15,7 @@ pub enum Mode {
     /// As large as the plaintext. The server spends half a bootstrap on every six bits that a program reads.
     #[default]
     Lwr = 1,
-    /// Eight times as large as the plaintext, and all but free for the server.
+    /// Eight times as large as the plaintext, and almost no work for the server.
     Seeded = 2,
     /// Made with a [`crate::PublicKey`]: as `Seeded`, and 5.6 kB more for every 512 bytes or part of them.
     Public = 3,
@@ -42,7 +42,7 @@ impl FromStr for Mode {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        // The public mode goes with the key, and is not asked for by name.
+        // The public mode follows from encrypting with a public key, so it cannot be chosen by name.
         choose("mode", &[Self::Lwr, Self::Seeded, Self::Aes], text).map_err(|error| error.with_field("mode"))
     }
 }
@@ -62,7 +62,7 @@ impl Form {
             Kind::Upload => Self::Upload(frame.variant(&Mode::ALL, |mode| mode as u8)?),
             _ => frame.variant(&[Self::Result], |_| 0)?,
         };
-        // An AES upload's key says for itself how long it is.
+        // The length of an AES upload also depends on the length of its key, which the payload states.
         let lead = match form {
             Self::Upload(Mode::Aes) => {
                 frame.payload.len() - aes::Upload::parse(frame.payload).ok_or_else(|| frame.malformed())?.data.len()
@@ -119,7 +119,8 @@ impl Ciphertext {
     /// Checks the file, with no key.
     pub fn from_bytes(mut bytes: Vec<u8>) -> Result<Self> {
         let (form, Frame { header, payload, checksum }) = Form::read(&bytes)?;
-        let (len, end) = (payload.len(), bytes.len() - checksum.len());
+        let len = payload.len();
+        let end = bytes.len() - checksum.len();
         bytes.truncate(end);
         bytes.drain(..end - len);
         Ok(Self { form, header, payload: bytes })

@@ -19,7 +19,8 @@ impl SecretKey {
             return aes::encrypt(self, backend, fresh, fields, values);
         }
         let mut writer = Form::Upload(mode).writer(self.key_id(), fields)?;
-        let (digits, out) = (values.iter().flat_map(Value::digits), writer.whole_payload());
+        let digits = values.iter().flat_map(Value::digits);
+        let out = writer.whole_payload();
         match mode {
             Mode::Lwr => {
                 let mut append = lwr::encryptor(&self.lwr_key(), fresh, out);
@@ -37,8 +38,10 @@ impl SecretKey {
     pub fn decrypt(&self, bytes: &[u8]) -> Result<Vec<Value>> {
         let (form, frame) = Form::read(bytes)?;
         self.key_id().check(if form == Form::Result { "the result" } else { "the upload" }, frame.header.key_id)?;
-        let (fields, payload) = (frame.header.fields, frame.payload);
-        let (backend, count) = (Backend::chosen()?, digit_count(&fields));
+        let fields = frame.header.fields;
+        let payload = frame.payload;
+        let backend = Backend::chosen()?;
+        let count = digit_count(&fields);
         let digits = match form {
             Form::Upload(Mode::Lwr) => erased(lwr::decrypt(&self.lwr_key(), payload)),
             Form::Upload(Mode::Seeded) => erased(seeded::decrypt(self.ring_key(backend), payload, count)),
@@ -51,7 +54,8 @@ impl SecretKey {
     }
 }
 
-/// A `dyn Iterator` would also link each iterator's `nth` and `size_hint`, which the WebAssembly client pays for.
+/// Erases an iterator's type as a closure. A `dyn Iterator` would also link each iterator's `nth` and `size_hint`,
+/// which would make the WebAssembly client larger.
 fn erased<'a>(mut digits: impl Iterator<Item = u8> + 'a) -> Box<dyn FnMut() -> Option<u8> + 'a> {
     Box::new(move || digits.next())
 }

@@ -1,4 +1,4 @@
-//! The ways in which values travel, each with the client's half beside the server's.
+//! The encodings of uploads and results. Each module has the client's code for one encoding beside the server's.
 
 pub mod aes;
 mod ciphertext;

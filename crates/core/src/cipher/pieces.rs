@@ -1,4 +1,4 @@
-//! Makes an LWR upload a piece at a time, so that no one has to hold it or its plaintext.
+//! Makes an LWR upload one piece at a time, so that neither it nor its plaintext has to be in memory all at once.
 
 use super::{Form, Mode, lwr};
 use crate::error::{Result, error};
@@ -23,8 +23,10 @@ impl SecretKey {
         check_fields(&fields)?;
         let mut writer = Form::Upload(Mode::Lwr).writer(self.key_id(), fields.clone())?;
         let mut append = lwr::encryptor(&self.lwr_key(), fresh, writer.payload());
-        // The field that comes next, and how many of its bytes have come.
-        let (mut open, mut index, mut taken) = (Some(writer), 0, 0);
+        // `index` is the field that comes next, and `taken` counts its bytes so far.
+        let mut open = Some(writer);
+        let mut index = 0;
+        let mut taken = 0;
         Ok(move |plain: &[u8]| {
             let past_the_end = || error!(InvalidValue, "the upload has ended; give just the bytes of its fields");
             let mut writer = open.take().ok_or_else(past_the_end)?;

@@ -17,14 +17,14 @@ use crate::params::{DIGIT_STEP, RING, noise};
 use crate::simd::Backend;
 use crate::types::{Value, fields_of};
 
-/// The bits kept of a mask's coefficient.
+/// How many top bits of each mask coefficient are stored.
 const MASK_BITS: u32 = 22;
 
 const MASK_BYTES: usize = packed_len(RING.dimension(), MASK_BITS);
 const CIPHERTEXT_BYTES: usize = MASK_BYTES + packed_len(RING.degree, BODY_BITS);
 const KEY_BYTES: usize = SEED_BYTES + packed_len(RING.degree, RING.body_bits());
 
-/// Lets anyone encrypt for the holder of a secret key, who can decrypt all that they can fetch.
+/// Lets anyone encrypt for the holder of a secret key. That holder can decrypt any such upload that they can fetch.
 #[derive(Clone)]
 pub struct PublicKey {
     id: KeyId,
@@ -32,7 +32,7 @@ pub struct PublicKey {
 }
 
 impl SecretKey {
-    /// A public key for this key. Each call makes another, and all of them serve alike.
+    /// Makes a public key for this key. Each call gives a different one, and all of them work equally well.
     pub fn public_key(&self) -> Result<PublicKey> {
         Ok(PublicKey::new(Backend::chosen()?, self, &Seed::random()?))
     }
@@ -40,7 +40,8 @@ impl SecretKey {
 
 impl PublicKey {
     pub(crate) fn new(backend: Backend, key: &SecretKey, fresh: &Seed) -> Self {
-        let (mut payload, zeros) = (Vec::new(), std::iter::repeat(0));
+        let mut payload = Vec::new();
+        let zeros = std::iter::repeat(0);
         Encryptor::new(fresh, &mut payload).glwe(&mut key.ring_key(backend), zeros, RING.body_bits(), &mut payload);
         Self { id: key.key_id(), payload }
     }
@@ -79,9 +80,10 @@ impl PublicKey {
         out: &mut Vec<u8>,
     ) {
         const { assert!(RING.rank == 1, "one polynomial U multiplies both halves of the key") };
-        let (fft, zero) =
-            (Fft::new(backend, RING.degree), Decoder::new(&self.payload).glwe(&RING, RING.degree, RING.body_bits()));
-        let (mut digits, mut chain) = (digits.peekable(), fresh.derive("fheather 1 public upload"));
+        let fft = Fft::new(backend, RING.degree);
+        let zero = Decoder::new(&self.payload).glwe(&RING, RING.degree, RING.body_bits());
+        let mut digits = digits.peekable();
+        let mut chain = fresh.derive("fheather 1 public upload");
         while digits.peek().is_some() {
             let mut blinding = GlweSecret::new(&fft, &RING, &chain.derive("fheather 1 blinding"));
             let noise = chain.derive("fheather 1 noise seed");
@@ -111,14 +113,16 @@ pub fn payload_len(digits: usize) -> usize {
     digits.div_ceil(RING.degree) * MASK_BYTES + packed_len(digits, BODY_BITS)
 }
 
-/// The variance that each digit has for itself, and the variance from the one mask that all share.
+/// The two parts of a digit's variance: the one that is independent between digits, and the one that comes from the
+/// mask, which all digits of a ciphertext share.
 pub fn variances() -> (f64, f64) {
     (noise::rounding(BODY_BITS), noise::phase_gain(&RING) * (noise::rounding(MASK_BITS) + 2.0 * noise::key_row(&RING)))
 }
 
 /// A ciphertext, and how many digits it holds.
 fn decode<W: Torus>(bytes: &[u8]) -> (Glwe<W>, usize) {
-    let (mut glwe, used) = (Glwe::zero(&RING), 8 * (bytes.len() - MASK_BYTES) / BODY_BITS as usize);
+    let mut glwe = Glwe::zero(&RING);
+    let used = 8 * (bytes.len() - MASK_BYTES) / BODY_BITS as usize;
     let (mask, body) = glwe.parts_mut();
     unpack(bytes, MASK_BITS, mask);
     unpack(&bytes[MASK_BYTES..], BODY_BITS, &mut body[..used]);
@@ -129,7 +133,7 @@ pub fn decrypt(mut key: GlweSecret, payload: &[u8]) -> impl Iterator<Item = u8> 
     payload.chunks(CIPHERTEXT_BYTES).map(decode).flat_map(move |(glwe, used)| seeded::digits(&mut key, &glwe, used))
 }
 
-/// Digit number `index`, ready for arithmetic.
+/// Extracts digit number `index` as an LWE ciphertext that is ready for arithmetic.
 pub fn load(payload: &[u8], index: usize) -> Lwe<u32> {
     let ciphertext = payload.chunks(CIPHERTEXT_BYTES).nth(index / RING.degree).expect("the length was checked");
     decode(ciphertext).0.extract(index % RING.degree)

@@ -1,4 +1,5 @@
-//! Packed results: two digits a coefficient, 2048 coefficients a ciphertext, and 13 bits of each word.
+//! Packed results. Each coefficient holds two digits, each GLWE ciphertext 2048 coefficients, and only the top 13 bits
+//! of each word are stored.
 //!
 //! A coefficient is `(low + 4 · high) / 16`. It has no padding bit, which doubles its margin to 1/32 and makes room for
 //! the rounding; in exchange, computing on it again takes three rotations.
@@ -9,7 +10,7 @@ use crate::math::fft::Workspace;
 use crate::math::torus::Torus;
 use crate::params::{DIGIT_STEP, RESULT_BITS, RING};
 
-/// The digits of one ciphertext.
+/// The number of digits in one full ciphertext.
 pub const CIPHERTEXT_DIGITS: usize = 2 * RING.degree;
 
 const MASK_BYTES: usize = packed_len(RING.dimension(), RESULT_BITS);
@@ -19,7 +20,7 @@ pub fn payload_len(digits: usize) -> usize {
     digits.div_ceil(CIPHERTEXT_DIGITS) * MASK_BYTES + packed_len(digits.div_ceil(2), RESULT_BITS)
 }
 
-/// One ciphertext, from digits that each hold `low + 4 · high`.
+/// Packs and serialises one ciphertext of a result, from LWE ciphertexts that each hold `low + 4 · high`.
 pub fn encode(key: &TraceKey, mut pairs: Vec<Lwe<u32>>, workspace: &mut Workspace) -> Vec<u8> {
     pairs.iter_mut().flat_map(|pair| &mut pair.0).for_each(|word| *word = word.times(2));
     let packed = key.pack(&pairs, workspace);
@@ -32,7 +33,7 @@ pub fn encode(key: &TraceKey, mut pairs: Vec<Lwe<u32>>, workspace: &mut Workspac
     bytes
 }
 
-/// A ciphertext's ciphertext, and the places of its coefficients.
+/// Reads one ciphertext of a result, and lists the positions of the coefficients that are in use.
 fn decode<W: Torus>(ciphertext: &[u8]) -> (Glwe<W>, Vec<usize>) {
     let (mask_bytes, body_bytes) = ciphertext.split_at(MASK_BYTES);
     let mut used = vec![W::ZERO; 8 * body_bytes.len() / RESULT_BITS as usize];
@@ -45,8 +46,8 @@ fn decode<W: Torus>(ciphertext: &[u8]) -> (Glwe<W>, Vec<usize>) {
     (glwe, places)
 }
 
-/// Coefficient number `index`, as a digit of twice its value. Half a step is added, which puts it in the middle of
-/// two entries of a table.
+/// Extracts coefficient number `index`. At the digits' scale of 1/32 it reads as 2 · (low + 4 · high). Half a step is
+/// added, which centres it on the two entries of a table that belong to that value.
 pub fn load(payload: &[u8], index: usize) -> Lwe<u32> {
     let (glwe, places) =
         decode(payload.chunks(CIPHERTEXT_BYTES).nth(index / RING.degree).expect("the length was checked"));

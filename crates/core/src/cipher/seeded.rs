@@ -1,4 +1,5 @@
-//! Seeded uploads: a mask seed, and the top bits of one GLWE body for every 2048 digits.
+//! Seeded uploads. Every 2048 digits m_i are one GLWE ciphertext (A, B), with B = A·S + E + Σ (m_i / 32) · X^i. The
+//! mask A is expanded from a seed, so an upload holds only that seed and the top bits of B's coefficients.
 
 use crate::lattice::{Decoder, Encryptor, Glwe, GlweSecret, Lwe};
 use crate::math::bits::packed_len;
@@ -6,7 +7,7 @@ use crate::math::sampling::{SEED_BYTES, Seed};
 use crate::math::torus::Torus;
 use crate::params::{DIGIT_STEP, RING, noise};
 
-/// The bits kept of a body's coefficient. Their rounding leaves a small share of a bootstrap's noise.
+/// How many top bits of each body coefficient are stored. The rounding adds a small fraction of a bootstrap's noise.
 pub(super) const BODY_BITS: u32 = 16;
 
 pub fn payload_len(digits: usize) -> usize {
@@ -39,9 +40,10 @@ pub(super) fn digits(key: &mut GlweSecret, glwe: &Glwe<u64>, used: usize) -> imp
     (0..used).map(move |at| (u32::narrow(phase[at]).plus(DIGIT_STEP / 2) / DIGIT_STEP) as u8)
 }
 
-/// Digit number `index`, ready for arithmetic.
+/// Extracts digit number `index` as an LWE ciphertext that is ready for arithmetic.
 pub fn load(payload: &[u8], index: usize) -> Lwe<u32> {
-    let (mut decoder, at) = (Decoder::new(payload), index % RING.degree);
+    let mut decoder = Decoder::new(payload);
+    let at = index % RING.degree;
     decoder.skip(index / RING.degree, packed_len(RING.degree, BODY_BITS));
     decoder.glwe(&RING, at + 1, BODY_BITS).extract(at).convert()
 }

@@ -1,4 +1,8 @@
-//! Builds a circuit from table look-ups, and spends a bootstrap only where no cheaper way gives the same digit.
+//! Builds a graph of bootstraps from table look-ups, and spends a bootstrap only where no cheaper way gives the same
+//! digit.
+//!
+//! The builder tracks a bound on each digit's noise. The unit of noise is the variance of one bootstrap's output, and a
+//! digit can be bootstrapped while its noise is at most [`MAX_NOISE`].
 
 use std::collections::HashMap;
 
@@ -6,21 +10,21 @@ use super::digit::{Digit, Normal, Wire};
 use super::gate::{Gate, LargeTable};
 use crate::params::{DIGIT_VALUES, MAX_NOISE};
 
-/// A gate before dead tables are dropped and live ones are laid out.
+/// A gate under construction. Unused tables have not been dropped yet, nor the others assigned to rotations.
 pub(super) enum Draft {
-    /// Its outputs are all there from the start.
+    /// A gate whose outputs are all known when it is added.
     Fixed(Gate),
-    /// Every table that has been asked of one input, which is in normal form. A wire's slot is its table.
+    /// Every table that has been applied to one input, which is in normal form. A wire's slot is its table's index.
     Tables { input: Digit, tables: Vec<Vec<i8>> },
 }
 
-/// The standard deviation of an output's noise, in those of a bootstrap's output.
+/// The standard deviation of an output's noise, as a multiple of that of a bootstrap's output.
 #[derive(Clone, Copy)]
 pub(super) struct Deviation {
     /// The part that is independent of other gates.
     pub own: f64,
-    /// The part that may be common to many: the digits of a public upload share one rounded mask, and trees share
-    /// their thresholds.
+    /// The part that may be correlated between gates: the digits of a public-key upload share one rounded mask, and
+    /// tree bootstraps share their first level.
     pub shared: f64,
 }
 
@@ -31,7 +35,7 @@ impl Deviation {
 pub(super) struct Node {
     pub draft: Draft,
     pub deviation: Deviation,
-    /// What multiplies the deviation for each output, where they differ.
+    /// For each output, a factor on the deviation. It is empty if all factors are 1.
     pub gains: Box<[f64]>,
     /// The longest chain of rotations that ends here.
     pub depth: u32,
@@ -44,20 +48,27 @@ pub struct Builder {
     by_gate: HashMap<Gate, u32>,
     rotations: usize,
     pub(super) tables: Vec<LargeTable>,
-    /// Digits of the result that do not fill a ciphertext yet.
+    /// Digits of the result that do not fill a packed ciphertext yet.
     pub(super) unwritten: Vec<Digit>,
 }
 
 impl Builder {
-    /// Rotations so far, with those that will turn out to be dead.
+    /// The number of rotations so far, including those that the result will turn out not to need.
     pub fn rotations(&self) -> usize {
         self.rotations
     }
 
-    /// An upper bound on a digit's variance, in those of a bootstrap's output. Outputs of one gate may be fully
-    /// correlated, so their deviations add; those of different gates are independent, so their variances do.
+    /// An upper bound on a digit's variance, as a multiple of that of a bootstrap's output.
+    ///
+    /// Outputs of one gate may be fully correlated, so their deviations add. Those of different gates are independent,
+    /// except for their shared parts. With w_g the sum of |factor| · gain over the digit's terms from the gate g:
+    ///
+    /// ```text
+    /// noise = Σ_g (w_g · own_g)² + (Σ_g w_g · shared_g)²
+    /// ```
     pub fn noise(&self, digit: &Digit) -> f64 {
-        let (mut variance, mut common) = (0.0, 0.0);
+        let mut variance = 0.0;
+        let mut common = 0.0;
         for terms in digit.terms.chunk_by(|(a, _), (b, _)| a.gate == b.gate) {
             let Node { deviation: Deviation { own, shared }, gains, .. } = &self.nodes[terms[0].0.gate as usize];
             let gain = |wire: &Wire| gains.get(usize::from(wire.slot)).unwrap_or(&1.0);
@@ -72,13 +83,14 @@ impl Builder {
         digit.terms.iter().map(|(wire, _)| self.nodes[wire.gate as usize].depth).max().unwrap_or(0)
     }
 
-    /// Whether a bootstrap can read the digit with no more than the stated chance of failure.
+    /// Whether the digit's noise is within the budget at which a bootstrap keeps to the stated failure probability.
     pub fn is_within_budget(&self, digit: &Digit) -> bool {
         self.noise(&digit.normal().unit) <= MAX_NOISE
     }
 
-    /// Any function of a quiet digit of up to 16 values. With up to 32, `f(x) + f(x + 16)` must not depend on x.
-    /// A function that is constant or linear on the digit's range is free.
+    /// Applies `f` to a digit that is within the noise budget. If the digit has up to 16 values, `f` may be any
+    /// function. With up to 32 it must be negacyclic up to a constant: `f(x) + f(x + 16)` must not depend on x. A
+    /// function that is constant or linear on the digit's range takes no bootstrap.
     pub fn lookup(&mut self, digit: &Digit, f: impl Fn(i32) -> i32) -> Digit {
         let (unit, values) = tabulate(digit, f);
         let slope = values.get(1).map_or(0, |second| second - values[0]);
@@ -88,14 +100,15 @@ impl Builder {
         self.table(unit, &values)
     }
 
-    /// The same value with a bootstrap's noise.
+    /// Bootstraps a digit with the identity table, which keeps its value and resets its noise.
     pub fn refresh(&mut self, digit: &Digit) -> Digit {
         let (unit, values) = tabulate(digit, |value| value);
         self.table(unit, &values)
     }
 
     fn table(&mut self, unit: Digit, values: &[i32]) -> Digit {
-        // A function of one table's output is another table on the same input: no deeper, and often on its rotation.
+        // If the input is g(x), the output of a table, then f(g(x)) is another table on x. That adds no depth, and
+        // often shares g's rotation.
         if let [(wire, _)] = unit.terms[..]
             && let Draft::Tables { input, tables } | Draft::Fixed(Gate::MultiValue { input, tables }) =
                 &self.nodes[wire.gate as usize].draft
@@ -110,7 +123,8 @@ impl Builder {
     }
 
     fn add_table(&mut self, input: Digit, values: &[i32]) -> Digit {
-        // Stored from 0 and rising first, so that a function and its complement are one table.
+        // A table is stored so that it starts at 0 and its first other value is positive. A function and its complement
+        // then share one table.
         let base = values[0];
         let Some(sign) = values.iter().map(|value| (value - base).signum()).find(|sign| *sign != 0) else {
             return Digit::known(base);
@@ -136,7 +150,7 @@ impl Builder {
         &Digit::wire(Wire { gate, slot }, min.into(), max.into()) * sign + base
     }
 
-    /// Adds a gate, or finds its twin.
+    /// Adds a gate and returns its number. If an equal gate exists, it returns that one's.
     pub(super) fn fixed(&mut self, gate: Gate, deviation: Deviation) -> u32 {
         let depth = gate.operands().iter().map(|digit| self.depth(digit)).max().unwrap_or(0);
         let depth = depth + u32::from(gate.is_rotation());
@@ -148,19 +162,20 @@ impl Builder {
     }
 }
 
-/// How many tables of `span` values lie side by side.
+/// How many tables of `span` values fit side by side in one test polynomial.
 pub(super) fn tables_per_rotation(span: usize) -> usize {
     (DIGIT_VALUES / span).max(1)
 }
 
-/// A digit's normal form, and the function's value at each of its values.
+/// Returns the `unit` of a digit's normal form, and the value of `f` for each value of that unit.
 pub(super) fn tabulate(digit: &Digit, f: impl Fn(i32) -> i32) -> (Digit, Vec<i32>) {
     let Normal { unit, scale, base } = digit.normal();
     let values = (0..=unit.max).map(|value| f(base + scale * value)).collect();
     (unit, values)
 }
 
-/// Whether one rotation can give the table: past 16 values it negates, about a centre that the gate adds back.
+/// Whether one rotation can evaluate the table. A rotation gives v(x + 16) = −v(x), and the gate then adds a constant,
+/// so f(x) + f(x + 16) must be the same for all x.
 fn is_negacyclic(values: &[i32]) -> bool {
     let mut sums = values.iter().zip(values.iter().skip(DIGIT_VALUES)).map(|(low, high)| low + high);
     values.len() <= 2 * DIGIT_VALUES && sums.next().is_none_or(|first| sums.all(|sum| sum == first))

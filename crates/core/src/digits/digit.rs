@@ -9,7 +9,8 @@ pub struct Wire {
     pub slot: u16,
 }
 
-/// Adding and scaling digits costs nothing but noise, which follows from the terms.
+/// The value `constant + Σ factor · wire`, which lies from `min` to `max`. Adding and scaling digits takes no
+/// bootstrap, but increases their noise, which the builder works out from the terms.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Digit {
     /// Sorted by wire, with no zero factor.
@@ -19,8 +20,9 @@ pub struct Digit {
     pub(super) max: i32,
 }
 
-/// A digit as `base + scale · unit`, where `unit` starts at 0, has no common factor and leads with a positive term.
-/// Digits that differ only by a constant, a sign or a multiple have one `unit`, and so share their bootstraps.
+/// A digit written as `base + scale · unit`. The least value of `unit` is 0, its factors have no common divisor, and
+/// its first factor is positive. Digits that differ only by a constant, a sign or a multiple have the same `unit`, and
+/// so share their bootstraps.
 pub(super) struct Normal {
     pub unit: Digit,
     pub scale: i32,
@@ -61,7 +63,7 @@ impl Digit {
         (self.min, self.max) == (low, high) && self.normal().scale.abs() == high - low
     }
 
-    /// Narrows the range to one that the caller has proved. Clear evaluation asserts it.
+    /// Narrows the range to one that the caller has proved. The tests' plaintext evaluator asserts that it holds.
     pub fn within(self, min: i32, max: i32) -> Self {
         let (min, max) = (min.max(self.min), max.min(self.max));
         assert!(min <= max, "a digit has a value");
@@ -73,7 +75,8 @@ impl Digit {
             return Normal { unit: Self::ZERO, scale: 1, base: self.constant };
         };
         let divisor = self.terms.iter().fold(0, |divisor, (_, factor)| gcd(divisor, factor.abs()));
-        let (scale, ends) = (divisor * leading.signum(), [self.min, self.max].map(|end| end - self.constant));
+        let scale = divisor * leading.signum();
+        let ends = [self.min, self.max].map(|end| end - self.constant);
         let [low, high] = if scale > 0 { ends } else { [-ends[1], -ends[0]] };
         let (low, high) = (-(-low).div_euclid(divisor), high.div_euclid(divisor));
         let terms = self.terms.iter().map(|(wire, factor)| (*wire, factor / scale)).collect();

@@ -1,4 +1,4 @@
-//! Finishes a circuit: drops what the result does not need, and puts small tables side by side on one rotation.
+//! Finishes a graph: drops what the result does not depend on, and lets small tables of one input share a rotation.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,7 +11,8 @@ impl Builder {
     pub fn finish(mut self) -> Circuit {
         self.flush();
         let live = self.live_slots();
-        let (mut gates, mut moved) = (Vec::new(), HashMap::<Wire, Wire>::new());
+        let mut gates = Vec::new();
+        let mut moved = HashMap::<Wire, Wire>::new();
         for ((old, node), slots) in (0..).zip(self.nodes).zip(live) {
             let mut place = |mut gate: Gate, slots: &mut dyn Iterator<Item = (u16, u16)>| {
                 for digit in gate.operands_mut() {
@@ -39,7 +40,8 @@ impl Builder {
 
     /// For each node, the outputs that the result depends on, in order.
     fn live_slots(&self) -> Vec<Vec<u16>> {
-        let (mut live, mut seen) = (vec![Vec::new(); self.nodes.len()], HashSet::new());
+        let mut live = vec![Vec::new(); self.nodes.len()];
+        let mut seen = HashSet::new();
         for (at, node) in self.nodes.iter().enumerate().rev() {
             live[at].sort_unstable();
             let operands = match &node.draft {
@@ -56,11 +58,14 @@ impl Builder {
     }
 }
 
-/// One rotation that gives each of `tables` on `input`.
+/// One rotation that evaluates each of `tables` on `input`. If the input has s values, table j fills the entries from j
+/// · s on of the test polynomial, and its output is extracted at that offset.
 fn side_by_side<'a>(input: &Digit, tables: impl Iterator<Item = &'a [i8]>) -> Gate {
-    let (mut table, mut outputs) = ([0; DIGIT_VALUES], Vec::new());
+    let mut table = [0; DIGIT_VALUES];
+    let mut outputs = Vec::new();
     for (start, values) in (0..).step_by(input.span() as usize).zip(tables) {
-        // In half steps, about the centre that makes a long table negacyclic.
+        // An entry is 2 · f(x) − c in half steps, with c = f(0) + f(16) for a table of over 16 values and 0 otherwise.
+        // That makes a long table negacyclic. The gate adds c back.
         let centre = values.get(DIGIT_VALUES).map_or(0, |opposite| values[0] + opposite);
         table[start..].iter_mut().zip(values).for_each(|(entry, value)| *entry = 2 * value - centre);
         outputs.push((start as u8, centre));

@@ -1,16 +1,21 @@
-//! Several tables of one digit from one rotation, where they are too long to lie side by side.
+//! The multi-value bootstrap, which evaluates several tables of one digit with one rotation. It serves tables that are
+//! too long to fit side by side in a test polynomial.
+//!
+//! The rotation gives encryptions of the step functions of x, and each output is their sum, weighted by the differences
+//! f(i) − f(i − 1) of its table. An output's noise therefore grows with the size of those differences.
 
 use super::builder::{Builder, Deviation, tables_per_rotation, tabulate};
 use super::digit::{Digit, Wire};
 use super::gate::Gate;
 use crate::params::{DIGIT_VALUES, MAX_NOISE, noise};
 
-/// The most noise that still leaves room for a few fresh terms beside a digit.
+/// The most noise that a digit can have while a few fresh terms can still be added to it within the budget.
 pub const MAX_TERM_NOISE: f64 = MAX_NOISE - 4.0;
 
 impl Builder {
-    /// The `count` functions `f(which, value)` of a quiet digit of 9 to 16 values, if a multi-value bootstrap can give
-    /// two or more of them with [`MAX_TERM_NOISE`] noise. The others take a look-up each.
+    /// Evaluates the `count` functions `f(which, value)` of a digit that has 9 to 16 values and is within the noise
+    /// budget. Those whose output would have at most [`MAX_TERM_NOISE`] share a multi-value bootstrap, and the others
+    /// take a look-up each. Returns `None` if fewer than two would share it.
     ///
     /// Refreshing an output later costs what its own look-up would have, and adds no depth.
     pub fn lookup_together(
@@ -25,12 +30,14 @@ impl Builder {
             return None;
         }
         assert!(self.is_within_budget(&input), "lowering keeps within noise");
-        let (mut shared, mut tables, mut gains) = (Vec::new(), Vec::new(), Vec::new());
+        let mut shared = Vec::new();
+        let mut tables = Vec::new();
+        let mut gains = Vec::new();
         for which in 0..count {
             let values = tabulate(digit, |value| f(which, value)).1.into_iter();
             let table: Vec<i8> = values.map(|value| value.try_into().expect("a table's values are digits")).collect();
             let variance = noise::Pace::Single.multi_value(&table);
-            // A constant has none, and needs no rotation.
+            // A constant table has no noise, and needs no rotation.
             if variance > 0.0 && variance <= MAX_TERM_NOISE {
                 shared.push(which);
                 tables.push(table);

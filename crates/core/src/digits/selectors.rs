@@ -1,5 +1,6 @@
-//! The part of a circuit that runs on circuit bootstraps: bits become selectors, selectors read tables and arrays, and
-//! an ordinary bootstrap makes a digit of what comes out.
+//! The gates that rest on circuit bootstraps. A circuit bootstrap turns a bit into a selector, which is a GGSW
+//! ciphertext. Selectors drive a tree of CMux gates, CMux(c, a, b) = a + c · (b − a), which reads a table or an array.
+//! An ordinary bootstrap then turns the tree's output into a digit.
 //!
 //! A selector is a digit that is public, or a selecting gate's wire, or one minus that wire.
 
@@ -9,14 +10,15 @@ use super::gate::{Gate, LargeTable, places};
 use super::{Builder, Digit};
 use crate::params::{MAX_LEAF_NOISE, MAX_NOISE};
 
-/// Half the torus and a quarter of it, in steps.
+/// Half the torus and a quarter of it, in steps of 1/32.
 pub const HALF: i32 = 16;
 const QUARTER: i32 = HALF / 2;
 
-/// The steps of one unit in what a table or a choice gives: too noisy for arithmetic, it lies at eighths of the torus.
+/// A CMux tree's output is too noisy for the usual scale of 1/32, so its digits are encoded at 1/8. This is the number
+/// of steps in one unit of such a digit.
 pub const CMUX_UNIT: i32 = 4;
 
-/// A bit at 0 or 1/2, where XOR is addition.
+/// A bit encoded as 0 or 1/2 of the torus, so that XOR is addition. It is the XOR of some wires and a public bit.
 #[derive(Clone, Default)]
 pub struct Parity {
     /// Sorted, and each at most once.
@@ -41,7 +43,7 @@ impl Parity {
         Self { wires, flipped: self.flipped != other.flipped }
     }
 
-    /// The wires' sum, moved to the middle of a half of the torus.
+    /// The wires' sum plus 1/4, which puts each value in the middle of its half of the torus.
     fn centred(&self) -> Digit {
         self.wires.iter().fold(Digit::known(QUARTER), |sum, wire| sum + &Digit::wire(*wire, 0, HALF))
     }
@@ -57,10 +59,13 @@ pub fn known_bit(digit: &Digit, bit: usize) -> Option<i32> {
     (digit.low() >> bit == digit.high() >> bit).then(|| digit.low() >> bit & 1)
 }
 
-/// Reduces selectors to the distinct wires among them: the index when all are 0, and the bits that each flips.
-/// Public bits and complements then cost nothing, and no selector's noise is added twice, which the model counts on.
+/// Reduces selectors to the distinct wires among them. Returns the index when all wires are 0, the bits of the index
+/// that each wire flips, and the wires. Public bits and complements then cost nothing, and no selector's noise is added
+/// twice, which the noise model assumes.
 fn distinct(selectors: &[Digit]) -> (u32, Vec<u32>, Vec<Digit>) {
-    let (mut base, mut masks, mut wires) = (0, Vec::new(), Vec::new());
+    let mut base = 0;
+    let mut masks = Vec::new();
+    let mut wires = Vec::new();
     for (bit, selector) in selectors.iter().enumerate() {
         base |= (selector.constant as u32) << bit;
         let Some(wire) = selector.terms.first().map(|(wire, _)| Digit::wire(*wire, 0, 1)) else { continue };
@@ -85,7 +90,8 @@ impl Builder {
         self.output(Gate::Bootstrap { input, table: std::array::from_fn(half_steps), outputs: vec![(0, offset)] }, max)
     }
 
-    /// Bit 0 or 1 of a digit. Scaling moves that bit to the top, and what lies below it still leaves a margin of 1/8.
+    /// A selector for bit 0 or 1 of a digit. Scaling moves that bit to 1/2 of the torus, where a higher bit wraps away
+    /// and a lower one still leaves a margin of 1/8.
     pub fn selector_of_digit(&mut self, digit: &Digit, bit: usize) -> Digit {
         if let Some(known) = known_bit(digit, bit) {
             return Digit::known(known);
@@ -111,7 +117,8 @@ impl Builder {
         bit.flip(digit, one.into())
     }
 
-    /// The digit of what a table or a choice gave at the coarser scale. Its value then lies in the middle of three entries.
+    /// Bootstraps a CMux tree's output to an ordinary digit. The value m arrives at 4m steps. Adding 2 puts it in the
+    /// middle of the test polynomial's entries 4m to 4m + 3, which all hold m.
     pub fn digit_of_cmux(&mut self, scaled: Digit, max: i32) -> Digit {
         let unit = CMUX_UNIT as usize;
         self.bootstrap(scaled + CMUX_UNIT / 2, |entry| 2 * (entry / unit) as i8, 0, max)
@@ -130,10 +137,11 @@ impl Builder {
         slots.map(|slot| Digit::wire(Wire { gate, slot }, 0, HALF)).collect()
     }
 
-    /// The leaf whose number the selectors spell, or 0 past the last.
+    /// The leaf whose index has `selectors` as its bits, or 0 if the index is past the last leaf.
     pub fn choose(&mut self, selectors: &[Digit], leaves: &[&Digit]) -> Digit {
         let (base, masks, mut operands) = distinct(selectors);
-        let (zero, selector_count) = (Digit::ZERO, operands.len());
+        let zero = Digit::ZERO;
+        let selector_count = operands.len();
         let leaves: Vec<&Digit> =
             places(base, &masks).iter().map(|at| leaves.get(*at).copied().unwrap_or(&zero)).collect();
         let Some(last) = leaves.iter().rposition(|leaf| leaf.high() > 0) else { return zero };

@@ -1,8 +1,9 @@
 //! A table of two digits of up to 16 values each, by the tree-based bootstrap of Guimarães, Borin and Aranha.
 //!
-//! A multi-value bootstrap of one digit gives an entry of every row. These are packed into a test polynomial, which the
-//! other digit rotates. The entries' two bits come from a rotation each, which keeps their noise below 21 variances
-//! whatever the table, and all tables of one digit share those two.
+//! To compute f(y, x), a multi-value bootstrap of x gives f(i, x) for every row i. These are packed into an encrypted
+//! test polynomial, and a rotation by y picks f(y, x) from it. The two bits of the entries come from a rotation each,
+//! which keeps their noise below 21 times a bootstrap's variance for any table. All tables of the same x share those
+//! two rotations.
 
 use super::builder::{Builder, Deviation};
 use super::digit::{Digit, Wire};
@@ -25,7 +26,8 @@ impl Rows {
         self.entries.chunks(self.width).map(move |row| row.iter().map(|entry| entry >> bit & 1).collect())
     }
 
-    /// The rotation's own noise, and that of the noisiest row, which other trees on the same thresholds have too.
+    /// The output's noise. Its own part is that of the rotation. Its shared part is that of the noisiest row, since
+    /// other trees may be built on the same thresholds.
     pub(super) fn deviation(&self) -> Deviation {
         let rows = self.plane(0).zip(self.plane(1));
         let variances =
@@ -33,7 +35,8 @@ impl Rows {
         Deviation { own: noise::TREE_ROTATION.sqrt(), shared: variances.fold(0.0, f64::max).sqrt() }
     }
 
-    /// The test polynomial, from the plain and the doubled thresholds. A bit that is constant in each row needs none.
+    /// Packs the test polynomial, whose entry i is f(i, x). The plain thresholds of x give the entries' low bits, and
+    /// the doubled ones their high bits. A bit that is constant within each row needs no thresholds.
     pub(super) fn pack(&self, thresholds: [&[Lwe<u32>]; 2], key: &TraceKey, workspace: &mut Workspace) -> Glwe<u32> {
         let mut entries = vec![Lwe::trivial(RING.dimension(), 0); DIGIT_VALUES];
         for (bit, thresholds) in thresholds.into_iter().enumerate() {
@@ -46,8 +49,8 @@ impl Rows {
 }
 
 impl Builder {
-    /// Any function with values from 0 to 3 of two quiet digits of up to 16 values each. Its noise grows with the span
-    /// of `column`.
+    /// Applies any function with values from 0 to 3 to two digits, which have up to 16 values each and are within the
+    /// noise budget. The output's noise grows with the span of `column`.
     pub fn lookup_by_tree(&mut self, row: &Digit, column: &Digit, f: impl Fn(i32, i32) -> u8) -> Digit {
         let [row, column] = [row, column].map(Digit::normal);
         let fits = |unit: &Digit| unit.span() as usize <= DIGIT_VALUES && self.is_within_budget(unit);

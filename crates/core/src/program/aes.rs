@@ -1,5 +1,6 @@
-//! Transciphers AES uploads: the cipher runs on encrypted round keys and the public counter (section 4.3 of the circuit
-//! paper). XOR is free, and an S-box is eight circuit bootstraps and one table.
+//! Transciphers AES uploads: plaintext = ciphertext ⊕ AES_k(counter), where the round keys are encrypted and the
+//! counter is public (section 4.3 of the circuit paper). XOR is an addition, and an S-box takes eight circuit
+//! bootstraps and one table.
 //!
 //! The counter only flips bits, which costs nothing, so every block uses the same selectors in its first round. Equal
 //! gates are merged, so blocks whose counters differ in one byte also share 12 of the second round's 16 S-boxes.
@@ -29,7 +30,8 @@ impl<'a> Transcipherer<'a> {
     /// Digit number `index` of an upload's data, or only its low bit if `max` is 1.
     pub fn digit(&mut self, builder: &mut Builder, input: u32, index: u32, max: i32) -> Digit {
         let upload = self.inputs.get(input as usize).map(|input| Upload::of(input.payload()));
-        let (at, low) = (index as usize / 4, index as usize % 4 * 2);
+        let at = index as usize / 4;
+        let low = index as usize % 4 * 2;
         let sbox = *self.sbox.get_or_insert_with(|| {
             let column = |bit: u32| (0..=255).map(|byte| (sbox(byte) >> bit & 1) * HALF as u8).collect();
             builder.add_large_table((0..8).map(column).collect())
@@ -41,7 +43,8 @@ impl<'a> Transcipherer<'a> {
             let round_keys: Vec<Byte> = (0..key_bytes).map(key_byte).collect();
             encrypt_block(&mut Encrypted { builder, sbox }, &counter.map(known), &round_keys)
         });
-        let (pad, hidden) = (&pad[at % BLOCK_BYTES], known(upload.map_or(0, |upload| upload.data[at])));
+        let pad = &pad[at % BLOCK_BYTES];
+        let hidden = known(upload.map_or(0, |upload| upload.data[at]));
         let mut bit = |bit: usize| builder.digit_of_parity(&pad[low + bit].xor(&hidden[low + bit]), 1 << bit);
         if max == 1 { bit(0) } else { bit(0) + &bit(1) }
     }
@@ -63,7 +66,7 @@ impl Bytes for Encrypted<'_> {
         std::array::from_fn(|bit| a[bit].xor(&b[bit]))
     }
 
-    /// It is linear, so each bit is the sum of the bits whose doubles have it.
+    /// Doubling is linear over GF(2), so output bit j is the XOR of the input bits i for which 2 · 2^i has bit j.
     fn double(&mut self, a: &Byte) -> Byte {
         std::array::from_fn(|to| {
             (0..8)

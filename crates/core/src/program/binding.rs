@@ -19,17 +19,18 @@ pub struct Setup {
     pub inputs: Vec<Ciphertext>,
     /// Uploads and results that are read only through `handles`.
     pub stored: Vec<Ciphertext>,
-    /// For an input, the fields that make it up, in order: each as its place in `stored` and its name there.
+    /// For each input that is stored, the fields that make it up, in order: an index into `stored`, and a field's name.
     pub handles: BTreeMap<String, Vec<(usize, String)>>,
     /// Outputs that go into a result of their own, [`crate::Evaluation::kept`].
     pub keep: Vec<String>,
-    /// Makes the random values a function of the key, their draws' numbers and this. Without it they are fresh.
+    /// Fixes the random values, which then depend only on the key, this seed and each draw's number. Without it they
+    /// are fresh.
     pub seed: Option<[u8; 32]>,
-    /// The key, which is needed only for a program that has no input.
+    /// The key's id, which is needed only for a program that has no input.
     pub key_id: Option<KeyId>,
-    /// The threads that it is planned for. By default, one.
+    /// The number of threads that the evaluation is planned for. By default, one.
     pub threads: NonZeroUsize,
-    /// A program that takes more is refused. By default, and at most, [`MAX_ROTATIONS`].
+    /// A program that takes more rotations is refused. By default, and at most, [`MAX_ROTATIONS`].
     pub max_rotations: usize,
 }
 
@@ -48,10 +49,11 @@ impl Default for Setup {
     }
 }
 
-/// Where an input lies: for each field that it is joined from, the number of its first element, and that field.
+/// Where an input's elements are. An input may be joined from several fields, so for each of them this has the index of
+/// its first element within the input, and its location.
 pub type Spans = Vec<(u32, Source)>;
 
-/// Where each of one ciphertext's fields lies.
+/// Locates each field of one ciphertext.
 pub(super) fn sources(input: u32, form: Form, fields: &[Field]) -> impl Iterator<Item = Spans> {
     fields.iter().scan(0, move |next, field| {
         let start = std::mem::replace(next, *next + (field.ty().elements() * form.stride(field.ty().scalar())) as u32);
@@ -105,7 +107,9 @@ impl Program {
 }
 
 fn join(input: &Field, pieces: &[(usize, String)], stored: &[Vec<(&Field, Spans)>]) -> Result<Spans> {
-    let (ty, mut joined, mut count) = (input.ty(), Spans::new(), 0usize);
+    let ty = input.ty();
+    let mut joined = Spans::new();
+    let mut count = 0usize;
     for (at, name) in pieces {
         let found = stored.get(*at).and_then(|fields| fields.iter().find(|(field, _)| field.name() == name));
         let absent = || error!(NotFound, "the stored value has no field {}; check the handle", quoted(name));

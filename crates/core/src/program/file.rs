@@ -22,7 +22,8 @@ struct Label {
     version: Option<u64>,
 }
 
-/// The lists are first read with items that take no memory, to count them.
+/// The file's JSON. It is parsed twice: first with list items that take no memory, so that the lists' lengths can be
+/// checked before anything is allocated.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File<Input, Item, Output> {
@@ -142,7 +143,7 @@ fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     })
 }
 
-/// The parser's complaint, which may quote any amount of the file.
+/// Shortens the parser's error message, which may quote any amount of the file.
 fn brief(cause: &serde_json::Error) -> String {
     cause.to_string().chars().filter(|c| !c.is_control()).take(200).collect()
 }
@@ -180,7 +181,8 @@ fn read_tables(entries: &[&RawValue]) -> Result<Vec<Table>> {
     let mut room = MAX_TABLE_BYTES;
     let mut read = |entry| {
         let TableEntry::<IgnoredAny> { r#type, values } = read_entry(entry)?;
-        let (ty, count) = (choose("type", &Scalar::ALL, &r#type)?, values.len());
+        let ty = choose("type", &Scalar::ALL, &r#type)?;
+        let count = values.len();
         if ![1 << 8, 1 << 16].contains(&count) {
             return Err(error!(
                 InvalidProgram,
@@ -200,7 +202,7 @@ fn read_tables(entries: &[&RawValue]) -> Result<Vec<Table>> {
     entries.iter().enumerate().map(|(at, entry)| read(entry).map_err(|cause| named(at, cause))).collect()
 }
 
-/// What is an invalid value elsewhere makes an invalid program here.
+/// The code for an error within a program file, where an invalid value makes the whole program invalid.
 fn in_program(cause: &Error) -> Code {
     if cause.code() == Code::TooLarge { Code::TooLarge } else { Code::InvalidProgram }
 }
@@ -216,7 +218,8 @@ fn read_node(entry: &RawValue, inputs: &[Field], tables: &[Table], earlier: &[No
     }
     let source = match (op.as_str(), args, field, index, value) {
         ("lookup", Some(args), None, None, None) if args.len() == 1 => {
-            let (table, from) = (table.unwrap_or_default(), type_of(args[0], earlier)?);
+            let table = table.unwrap_or_default();
+            let from = type_of(args[0], earlier)?;
             let fits = |table: &Table| table.ty == ty && table.entries().ilog2() as usize == from.bits();
             if !tables.get(table as usize).is_some_and(fits) {
                 return Err(error!(

@@ -44,7 +44,7 @@ impl Program {
     }
 }
 
-/// One scalar.
+/// One scalar value of a program, and how it is computed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Node {
     pub ty: Scalar,
@@ -113,9 +113,10 @@ pub enum Op {
 }
 
 impl Op {
-    /// Whether it gives `result` from `args`; if not, the rule that is broken.
+    /// Checks that the operation takes `args` and gives `result`. The error states the rule that is broken.
     pub fn check(self, args: &[Scalar], result: Scalar) -> Result<(), &'static str> {
-        let (integer, boolean) = (result != Scalar::BOOL, result == Scalar::BOOL);
+        let integer = result != Scalar::BOOL;
+        let boolean = result == Scalar::BOOL;
         let is_count = |ty: &Scalar| *ty != Scalar::BOOL && !ty.is_signed();
         let (holds, rule) = match self {
             Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Rem | Self::Min | Self::Max => {

@@ -1,4 +1,5 @@
-//! Lowers a program to a circuit. A pure function of the program and of where its inputs lie.
+//! Lowering: compiles a program to a graph of bootstraps on digits. The graph depends only on the program and the
+//! [`Plan`], and on no secret.
 
 use std::collections::HashMap;
 use std::iter;
@@ -14,17 +15,18 @@ use crate::error::{Result, error};
 use crate::limits::MAX_ROTATIONS;
 use crate::types::{Field, Scalar};
 
-/// Operations that need no rotation still take time and memory to lower: this bounds their digits.
+/// Operations that need no rotation still take time and memory to lower. So the number of digits in a program is
+/// limited too, to this many for each rotation allowed.
 const DIGITS_PER_ROTATION: usize = 8;
 
-/// A chain of more nodes than this is taken to run over a table's rows, and not within one.
+/// A chain of more nodes than this is assumed to run over the rows of a data set, and not within one row.
 const SPINE: u32 = 256;
 
 /// A node's value.
 #[derive(Clone)]
 enum Lowered {
     Digits(Vec<Digit>),
-    /// A sum whose carries are left for its one reader to resolve, with whatever else that adds.
+    /// A sum whose carries have not been propagated yet. Its only reader may add more terms before it does that.
     Unresolved(Columns),
 }
 
@@ -48,9 +50,9 @@ struct Lowering<'a> {
 pub struct Plan<'a> {
     /// One entry for each of the program's inputs.
     pub sources: &'a [Spans],
-    /// Only what is public in AES uploads is read; without them, all of that is taken as zero.
+    /// Only the public parts of AES uploads are read. If no uploads are given, those parts are taken as zero.
     pub inputs: &'a [Ciphertext],
-    /// Outputs that come last, and start a ciphertext of their own.
+    /// The outputs to keep. They come last, and start a new packed ciphertext, so that they can be split off.
     pub keep: &'a [String],
     pub max_rotations: usize,
 }
@@ -66,7 +68,8 @@ pub fn lower(program: &Program, plan: &Plan<'_>, chains: Chains) -> Result<Circu
     let reads = count_reads(&nodes, &results);
     let integers = Integers { builder: Builder::default(), chains };
     let heights = heights(&nodes);
-    // Long chains, such as a sum and a maximum over one table, advance side by side, and so pass each row once.
+    // Long chains, such as a sum and a maximum over the same rows, are lowered in step with each other. Each row's
+    // values can then be dropped after one visit.
     let mut spine: Vec<u32> = (0..nodes.len() as u32).filter(|at| heights[*at as usize] > SPINE).collect();
     spine.sort_by_key(|at| heights[*at as usize]);
     let mut lookups = HashMap::new();
@@ -107,9 +110,11 @@ pub fn lower(program: &Program, plan: &Plan<'_>, chains: Chains) -> Result<Circu
     Ok(lowering.integers.builder.finish())
 }
 
-/// Points every reader of a repeated node at its first occurrence. Nodes keep their numbers.
+/// Eliminates common subexpressions: points every reader of a repeated node at its first occurrence. Nodes keep their
+/// numbers.
 fn merge_repeats(program: &Program) -> (Vec<Node>, Vec<u32>) {
-    let (mut nodes, mut first) = (program.nodes.clone(), Vec::<u32>::new());
+    let mut nodes = program.nodes.clone();
+    let mut first = Vec::<u32>::new();
     let mut seen = HashMap::new();
     for (at, node) in (0..).zip(&mut nodes) {
         match &mut node.source {
@@ -127,7 +132,7 @@ fn merge_repeats(program: &Program) -> (Vec<Node>, Vec<u32>) {
     (nodes, program.results.iter().map(|result| first[*result as usize]).collect())
 }
 
-/// Counts only readers that the results depend on.
+/// Counts how often each node is read. Readers that no result depends on are left out.
 fn count_reads(nodes: &[Node], results: &[u32]) -> Vec<u32> {
     let mut reads = vec![0; nodes.len()];
     results.iter().for_each(|result| reads[*result as usize] += 1);
@@ -139,7 +144,7 @@ fn count_reads(nodes: &[Node], results: &[u32]) -> Vec<u32> {
     reads
 }
 
-/// The longest chain of nodes below each.
+/// For each node, the length of the longest chain of nodes that it depends on.
 fn heights(nodes: &[Node]) -> Vec<u32> {
     let mut heights = Vec::with_capacity(nodes.len());
     for node in nodes {
@@ -165,7 +170,7 @@ impl Lowering<'_> {
                 path[waiting..].sort_by_key(|arg| self.heights[*arg as usize]);
                 continue;
             }
-            // Before the work, since one `at` may list any number of elements.
+            // The limit is checked before the work, since one `at` may list any number of elements.
             let node = &self.nodes[at as usize];
             if let Source::Apply(Op::At, args) = &node.source {
                 self.charge(at, args.len().saturating_mul(node.ty.digit_count()))?;
@@ -174,7 +179,7 @@ impl Lowering<'_> {
                 Lowered::Unresolved(sum) if self.reads[at as usize] > 1 => Lowered::Digits(self.integers.resolve(sum)),
                 value => value,
             };
-            // Sums merge without a copy, so only a node that makes new terms pays for them.
+            // Adding two sums moves their terms and copies none, so only a node that makes new terms is charged.
             let made = match (&value, &self.nodes[at as usize].source) {
                 (Lowered::Unresolved(sum), Source::Apply(op, _)) if *op != Op::Add => sum.term_count(),
                 _ => 0,
@@ -187,7 +192,8 @@ impl Lowering<'_> {
 
     fn charge(&mut self, at: u32, terms: usize) -> Result<()> {
         self.digits_made = terms.saturating_add(self.digits_made + self.nodes[at as usize].ty.digit_count());
-        let (rotations, digits) = (self.max_rotations, DIGITS_PER_ROTATION * self.max_rotations);
+        let rotations = self.max_rotations;
+        let digits = DIGITS_PER_ROTATION * self.max_rotations;
         if self.integers.builder.rotations() > rotations || self.digits_made > digits {
             let limits = format!("{rotations} rotations or {digits} digits");
             return Err(error!(
@@ -223,9 +229,11 @@ impl Lowering<'_> {
         let count = ty.digit_count();
         match source {
             Source::Input { field, index } => {
-                let (spans, max) = (&self.sources[field as usize], if ty == Scalar::BOOL { 1 } else { 3 });
+                let spans = &self.sources[field as usize];
+                let max = if ty == Scalar::BOOL { 1 } else { 3 };
                 let (skipped, source) = spans[spans.partition_point(|(first, _)| *first <= index) - 1];
-                let (builder, first) = (&mut self.integers.builder, (index - skipped) * source.form.stride(ty) as u32);
+                let builder = &mut self.integers.builder;
+                let first = (index - skipped) * source.form.stride(ty) as u32;
                 let digit = |offset| match source.form {
                     Form::Upload(Mode::Aes) => self.aes.digit(builder, source.input, source.start + offset, max),
                     _ => builder.read(source, offset, max),

@@ -1,7 +1,9 @@
 //! Lowers `lookup`, one digit of the result at a time and each by its cheapest route.
 //!
-//! A digit that depends on at most 16 values of the argument is one ordinary bootstrap, or a share of one. Any other
-//! takes one of its own, as the last level of a tree, or after a table that the argument's circuit bootstraps read.
+//! An output digit that depends on at most 16 values of the argument takes one ordinary bootstrap, which it may share
+//! with others. Any other takes one of two routes. For an argument of up to four digits, it can be a tree bootstrap.
+//! Otherwise the argument's bits are circuit-bootstrapped, a CMux tree reads the table, and one more bootstrap gives
+//! the digit.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,11 +11,12 @@ use super::graph::Table;
 use crate::digits::{Builder, CMUX_UNIT, Digit, LargeTable};
 use crate::params::DIGIT_VALUES;
 
-/// Trees start with two rotations, and circuit bootstraps with the time of twelve, but a tree's digit may need
-/// refreshing. So trees serve an argument of which at most this many digits are asked.
+/// Tree bootstraps have a fixed cost of two rotations for an argument, and circuit bootstraps take the time of twelve.
+/// But a tree's output is noisier and may need refreshing. So trees are used only if at most this many output digits
+/// are computed from the argument.
 const TREE_DIGITS: usize = 8;
 
-/// A table as columns of digits.
+/// A table split into columns, where column j holds digit j of every entry.
 struct Columns {
     id: u32,
     /// The distinct columns: the upper digits of a wide type are often all alike.
@@ -71,7 +74,8 @@ impl<'a> Tables<'a> {
 
 impl Columns {
     fn new(builder: &mut Builder, table: &Table) -> Self {
-        let (mut columns, mut of_digit) = (Vec::<Column>::new(), Vec::new());
+        let mut columns = Vec::<Column>::new();
+        let mut of_digit = Vec::new();
         for place in 0..table.ty.digit_count() {
             let bytes = table.values.iter().skip(place / 4).step_by(table.ty.byte_len());
             let values: Vec<u8> = bytes.map(|byte| byte >> (place % 4 * 2) & 3).collect();
@@ -85,7 +89,8 @@ impl Columns {
         Self { id: builder.add_large_table(scaled), columns, of_digit }
     }
 
-    /// Each digit that ordinary bootstraps can give. Those that depend on the same places may share one.
+    /// Computes each column that an ordinary bootstrap can give. Columns that depend on the same digits of the argument
+    /// may share a rotation.
     fn directly(&self, builder: &mut Builder, argument: &[Digit]) -> Vec<Option<Digit>> {
         let mut alike = BTreeMap::<Vec<usize>, Vec<usize>>::new();
         for (at, column) in self.columns.iter().enumerate() {
@@ -113,10 +118,12 @@ impl Column {
     }
 }
 
-/// The argument's digits at `places` as one digit, if they have few enough values between them, and the table's index
-/// for each value of that digit. The other digits are public or do not matter.
+/// Packs the argument's digits at `places` into one digit, in mixed radix, if their spans multiply to at most 16. Also
+/// returns a map from that digit's value to the table's index. The argument's other digits must be public, or have no
+/// effect on the entry.
 fn pack(builder: &mut Builder, argument: &[Digit], places: &[usize]) -> Option<(Digit, impl Fn(i32) -> usize + use<>)> {
-    let (mut terms, mut count) = (Vec::new(), 1);
+    let mut terms = Vec::new();
+    let mut count = 1;
     for digit in places.iter().map(|place| &argument[*place]) {
         terms.push((count, digit));
         count *= digit.span();

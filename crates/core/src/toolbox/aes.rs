@@ -50,7 +50,7 @@ fn phases(byte: u8) -> [u64; 8] {
 /// Bytes that are all under the bootstrapper's key.
 struct Encrypted<'a> {
     bootstrapper: &'a CircuitBootstrapper,
-    /// Each bit of the S-box.
+    /// One table for each output bit of the S-box.
     tables: [[u64; 256]; 8],
 }
 

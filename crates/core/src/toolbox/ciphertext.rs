@@ -3,7 +3,7 @@
 use crate::error::{Result, error};
 use crate::lattice;
 
-/// Tells keys apart, and says nothing of them.
+/// Identifies a key, and reveals nothing about its bits.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Tag(pub [u8; 32]);
 
@@ -15,7 +15,7 @@ impl Tag {
         Ok(())
     }
 
-    /// The bare ciphertexts, if all are under this key.
+    /// Checks that all inputs are under this key, and returns them without their tags.
     pub fn open(self, inputs: &[Lwe]) -> Result<Vec<&lattice::Lwe<u64>>> {
         inputs.iter().map(|input| self.check(input.tag).map(|()| &input.words)).collect()
     }
@@ -34,7 +34,7 @@ impl Lwe {
         self.words.add_constant(phase);
     }
 
-    /// Adds `factor` times the phase of `other`, noise and all.
+    /// Adds `factor` times the phase of `other`, including its noise.
     pub fn add_scaled(&mut self, other: &Self, factor: i32) -> Result<()> {
         self.tag.check(other.tag).map(|()| self.words.add_scaled(&other.words, factor))
     }

@@ -8,7 +8,8 @@ use crate::math::fft::Workspace;
 use crate::math::gadget::Gadget;
 use crate::params::noise;
 
-/// A function is refused where it would fail more often than this; bit extraction, if the set itself fails less.
+/// An evaluation is refused if log2 of its failure probability exceeds this. A set that exceeds it even on a noiseless
+/// bit may still extract bits, as long as that at most doubles its failure probability.
 pub(super) const MAX_FAILURE_LOG2: f64 = -40.0;
 
 /// All the keys of a circuit bootstrap. An encrypted *bit* has the phase 0 or 1/2, so that adding is exclusive or.
@@ -63,7 +64,7 @@ impl CircuitBootstrapper {
         &self.key_switch
     }
 
-    /// The second step.
+    /// The keys of the second step, from Lev to GGSW.
     pub fn conversion(&self) -> &GgswConversion {
         &self.conversion
     }
@@ -73,12 +74,14 @@ impl CircuitBootstrapper {
         self.bytes
     }
 
-    /// One key switch for each bit, and one rotation for each gadget: the bit times all their weights, in order.
+    /// Takes one key switch for each bit, and one rotation for each gadget. Returns each bit times every weight of
+    /// every gadget, in order.
     fn rotate(&self, key: &RotationKey, gadgets: &[Gadget], bits: &[Lwe]) -> Result<Vec<Vec<Lwe>>> {
         let mut small: Vec<_> = self.key_switch.switch(bits)?.iter().map(|bit| bit.words.convert()).collect();
-        // A bit then lies in the middle of its half of the torus.
+        // Adding 1/4 puts a bit in the middle of its half of the torus.
         small.iter_mut().for_each(|bit| bit.add_constant(1 << 30));
-        let (mut outputs, mut workspace) = (vec![Vec::new(); bits.len()], Workspace::default());
+        let mut outputs = vec![Vec::new(); bits.len()];
+        let mut workspace = Workspace::default();
         for gadget in gadgets {
             let rotated = gadget_levels::<u64>(
                 Rotator { bits: key, pairs: None },
@@ -94,7 +97,8 @@ impl CircuitBootstrapper {
         Ok(outputs)
     }
 
-    /// The same bits with little enough noise for many-LUT (section 4.2). With no refreshing key, a copy.
+    /// Bootstraps the bits, so that their noise is small enough for many-LUT (section 4.2). If the set has no
+    /// refreshing key, it returns copies.
     pub fn refresh(&self, bits: &[Lwe]) -> Result<Vec<Lwe>> {
         match &self.refreshing {
             Some(key) => Ok(self.rotate(key, &[one_level(1)], bits)?.into_iter().flatten().collect()),
@@ -122,7 +126,7 @@ impl CircuitBootstrapper {
         self.levels(&self.refresh(bits)?)?.iter().map(|levels| self.conversion.convert(levels)).collect()
     }
 
-    /// The top `count` bits of a phase that has only noise below them, lowest first.
+    /// Extracts the top `count` bits of a phase, lowest first. Below them the phase must hold only noise.
     pub fn extract_bits(&self, input: &Lwe, count: u32) -> Result<Vec<Lwe>> {
         if !(1..=MAX_TABLE_BITS as u32).contains(&count) {
             return Err(error!(InvalidValue, "{count} bits cannot be extracted; ask for 1 to {MAX_TABLE_BITS}"));
@@ -136,9 +140,11 @@ impl CircuitBootstrapper {
             return Err(error!(InvalidValue, "this set is too noisy to extract {count} bits; ask for at most {most}"));
         }
         self.key_switch.from.check(input.tag)?;
-        let (mut rest, mut bits) = (input.clone(), Vec::new());
+        let mut rest = input.clone();
+        let mut bits = Vec::new();
         for above in (1..count).rev() {
-            // Shifting pushes the higher bits off the torus. A bootstrap puts this one back in its place, to clear it.
+            // Multiplying by a power of two moves this bit to 1/2, and the higher bits wrap away. A bootstrap then
+            // recreates the bit at its original weight, so that it can be subtracted.
             let mut bit = rest.clone();
             bit.add_scaled(&rest, (1 << above) - 1)?;
             rest.add_scaled(&self.rotate(&self.rotation, &[one_level(above + 1)], &[bit.clone()])?[0][0], -1)?;
@@ -168,10 +174,12 @@ impl CircuitBootstrapper {
 
     /// An upper bound on the variance of an entry that `selectors` of this key's outputs pick (lemma 4).
     pub fn lookup_variance(&self, selectors: u32) -> f64 {
-        let (ring, gadget) = (self.set.shape.0, self.set.selector.gadget);
+        let ring = self.set.shape.0;
+        let gadget = self.set.selector.gadget;
         let rotation = self.rotation_variance(self.set.rotation);
         let digits = (ring.dimension() + ring.degree) as f64 * f64::from(gadget.levels) * noise::digit_square(gadget);
-        // Beyond the lemma: the digits' mean of −1/2 adds up over the key's ones, and over levels from one rotation.
+        // The lemma omits this term. The decomposition's digits have a mean of −1/2, which adds up over the key's
+        // nonzero bits, and over the levels that come from one rotation.
         let bias = (f64::from(gadget.levels) * ring.dimension() as f64 / 4.0).powi(2);
         let rounding = noise::phase_gain(&ring) * noise::rounding(gadget.precision());
         f64::from(selectors) * (digits * (rotation + self.conversion.variance()) + bias * rotation + rounding)

@@ -36,9 +36,11 @@ enum Method {
     Packing(PublicSwitch),
 }
 
-/// The automorphism keys, their bytes, and the variance of theorem 1.
+/// Returns the automorphism keys, their size in bytes, and the variance of theorem 1.
 fn trace_key(key: &Key, decomposition: Decomposition) -> Result<(TraceKey, usize, f64)> {
-    let (mut secret, ring, gadget) = (key.polynomials(&key.shape)?, key.shape.0, decomposition.gadget);
+    let mut secret = key.polynomials(&key.shape)?;
+    let ring = key.shape.0;
+    let gadget = decomposition.gadget;
     let automorphism = decomposition.check_switch(ring.rank, &key.shape, ring.degree.ilog2() as usize)?;
     let bytes = key.seeded(|encryptor, out| TraceKey::write(encryptor, &mut secret, gadget, out));
     let trace = TraceKey::read(&mut Decoder::new(&bytes), &key.shape.fft()?, &ring, gadget, decomposition.split());
@@ -47,7 +49,8 @@ fn trace_key(key: &Key, decomposition: Decomposition) -> Result<(TraceKey, usize
 }
 
 impl GlweConversion {
-    /// By the trace, after the pre-processing that keeps it from amplifying the input's error (algorithm 3).
+    /// Converts by the homomorphic trace (algorithm 3). The trace, Σ a(X^k) over all odd k below 2N, equals N · a₀. The
+    /// input is therefore divided by N first, in a way that keeps the trace from amplifying its error.
     pub fn by_trace(key: &Key, automorphisms: Decomposition) -> Result<Self> {
         let (trace, bytes, variance) = trace_key(key, automorphisms)?;
         Ok(Self { from: key.tag, to: key.tag, ring: key.shape.0, method: Method::Trace(trace), bytes, variance })
@@ -71,10 +74,11 @@ impl GlweConversion {
             ));
         }
         let wide = Key::from_seed(wide, key.fresh());
-        let (up, down) =
-            (GlweSwitch::new(key, &wide, &wide.shape, up)?, GlweSwitch::new(&wide, key, &key.shape, down)?);
+        let up = GlweSwitch::new(key, &wide, &wide.shape, up)?;
+        let down = GlweSwitch::new(&wide, key, &key.shape, down)?;
         let (trace, bytes, variance) = trace_key(&wide, automorphisms)?;
-        let (bytes, variance) = (up.bytes + bytes + down.bytes, up.variance + variance + down.variance);
+        let bytes = up.bytes + bytes + down.bytes;
+        let variance = up.variance + variance + down.variance;
         let method = Method::DimensionSwitching(Box::new((up, trace, down)));
         Ok(Self { from: key.tag, to: key.tag, ring, method, bytes, variance })
     }
@@ -83,13 +87,15 @@ impl GlweConversion {
     /// `to` itself, or a smaller key that a [`KeySwitch`](super::KeySwitch) leads to. This is [`PublicSwitch::convert`].
     pub fn by_packing(from: &Key, to: &Key, decomposition: Decomposition) -> Result<Self> {
         let key = PublicSwitch::new(from, to, decomposition, Storage::Expanded)?;
-        let (bytes, variance) = (key.key_bytes(), key.variance());
+        let bytes = key.key_bytes();
+        let variance = key.variance();
         Ok(Self { from: from.tag, to: to.tag, ring: to.shape.0, method: Method::Packing(key), bytes, variance })
     }
 
     /// For each input, a ciphertext whose constant coefficient has its phase, and whose others are zero.
     pub fn convert(&self, inputs: &[Lwe]) -> Result<Vec<Glwe>> {
-        let (opened, workspace) = (self.from.open(inputs)?, &mut Workspace::default());
+        let opened = self.from.open(inputs)?;
+        let workspace = &mut Workspace::default();
         let embedded = opened.iter().map(|input| lattice::Glwe::embed(&self.ring, input));
         let converted: Vec<_> = match &self.method {
             Method::Trace(key) => embedded.map(|glwe| key.trace(glwe, workspace)).collect(),

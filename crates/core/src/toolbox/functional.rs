@@ -19,19 +19,20 @@ use crate::simd::dispatch;
 /// Up to this many inputs, packing is faster by one digit at a time than by transforming the key.
 const MAX_PACKED_SINGLY: usize = 8;
 
-/// For each word of an LWE ciphertext, a gadget encryption of the word's factor in the phase times a polynomial.
+/// A functional key-switching key. A phase is a linear function Σ c_i · w_i of an LWE ciphertext's words w_i. For each
+/// word this holds a gadget encryption of c_i · P, for a polynomial P, so that a switch gives the phase times P.
 pub(super) struct FunctionalKey {
     fft: Arc<Fft>,
     ring: Ring,
     gadget: Gadget,
     words: usize,
     pub rows: Rows,
-    /// Whether the polynomial is the public 1, so that the body needs no row.
+    /// Whether P is the public constant 1, in which case the body needs no row.
     public: bool,
 }
 
 impl FunctionalKey {
-    /// Multiplies phases by the secret `polynomial`, or else by one.
+    /// Makes a key that multiplies phases by the secret `polynomial`, or by 1 if there is none.
     pub fn new(
         from: &Key,
         to: &Key,
@@ -39,7 +40,9 @@ impl FunctionalKey {
         decomposition: Decomposition,
         storage: Storage,
     ) -> Result<Self> {
-        let (mut secret, ring, gadget) = (to.polynomials(&to.shape)?, to.shape.0, decomposition.gadget);
+        let mut secret = to.polynomials(&to.shape)?;
+        let ring = to.shape.0;
+        let gadget = decomposition.gadget;
         let words = from.bits.bits().len() + usize::from(polynomial.is_some());
         let mut message = Zeroizing::new(vec![0; ring.degree]);
         let rows = Rows::new(to, words * decomposition.levels(), storage, |encryptor, out| {
@@ -55,7 +58,7 @@ impl FunctionalKey {
         self.words * self.gadget.levels as usize
     }
 
-    /// What a switch adds to a coefficient at which the polynomial is `factor`.
+    /// The variance that a switch adds to a coefficient at which P has the value `factor`.
     pub fn variance(&self, factor: f64) -> f64 {
         self.row_count() as f64 * noise::digit_square(self.gadget) * noise::key_row(&self.ring)
             + factor * factor * self.words as f64 / 2.0 * noise::rounding(self.gadget.precision())
@@ -63,7 +66,8 @@ impl FunctionalKey {
 
     /// Switches every input while each row of the key is in cache.
     pub fn switch(&self, inputs: &[&lattice::Lwe<u64>]) -> Vec<lattice::Glwe<u64>> {
-        let (mut sums, levels) = (vec![lattice::Glwe::zero(&self.ring); inputs.len()], self.gadget.levels as usize);
+        let mut sums = vec![lattice::Glwe::zero(&self.ring); inputs.len()];
+        let levels = self.gadget.levels as usize;
         self.rows.visit(0..self.row_count(), |at, row| {
             let digit = self.gadget.digit((at % levels) as u32);
             let digits = inputs.iter().map(|input| digit(input.0[at / levels]));
@@ -82,12 +86,13 @@ impl FunctionalKey {
         sums
     }
 
-    /// The public switch of a ciphertext whose words are polynomials: `write` adds word number so-and-so to zeros.
+    /// The public switch of a ciphertext whose words are polynomials. `write(i, out)` adds word i to a zeroed `out`.
     fn switch_polynomials(&self, write: impl Fn(usize, &mut [u64])) -> lattice::Glwe<u64> {
-        let (levels, workspace) = (self.gadget.levels as usize, &mut Workspace::default());
+        let levels = self.gadget.levels as usize;
+        let workspace = &mut Workspace::default();
         let mut matrix = GadgetMatrix::zeroed(&self.fft, 1, self.gadget, self.ring.rank, Split::WHOLE);
-        let (mut term, mut sum) =
-            (lattice::Glwe::zero(&Ring { rank: 1, ..self.ring }), lattice::Glwe::zero(&self.ring));
+        let mut term = lattice::Glwe::zero(&Ring { rank: 1, ..self.ring });
+        let mut sum = lattice::Glwe::zero(&self.ring);
         self.rows.visit(0..self.row_count(), |at, row| {
             matrix.set(0, (at % levels) as u32, row, workspace);
             if at % levels == levels - 1 {
@@ -157,11 +162,13 @@ impl PublicSwitch {
     /// The packing key switch: of B inputs, number z fills the coefficients from zN/B up to (z + 1)N/B, as in a
     /// bootstrap's table. B is a power of two, at most N.
     pub fn pack(&self, inputs: &[Lwe]) -> Result<Glwe> {
-        let (count, degree) = (inputs.len(), self.key.ring.degree);
+        let count = inputs.len();
+        let degree = self.key.ring.degree;
         if !count.is_power_of_two() || count > degree {
             return Err(error!(InvalidValue, "there are {count} inputs to pack; give a power of two, 1 to {degree}"));
         }
-        let (inputs, width) = (self.from.open(inputs)?, degree / count);
+        let inputs = self.from.open(inputs)?;
+        let width = degree / count;
         if count > MAX_PACKED_SINGLY {
             let words = self.key.switch_polynomials(|word, sum| {
                 sum.chunks_mut(width).zip(&inputs).for_each(|(run, input)| run.fill(input.0[word]));
@@ -185,8 +192,9 @@ impl PublicSwitch {
         self.key.variance(1.0) + (self.key.ring.degree - 1) as f64 * self.key.variance(0.0)
     }
 
-    /// Of a switch through the transform, where the polynomials have runs of `width` equal coefficients. Those put
-    /// the transform's error at the low frequencies, where a binary key's spectrum is largest; the share is measured.
+    /// The variance of a switch that goes through the FFT, where the polynomials have runs of `width` equal
+    /// coefficients. Such runs put the FFT's error at the low frequencies, where a binary key's spectrum is largest.
+    /// The share of that effect was found by measurement.
     fn transformed_variance(&self, width: usize) -> f64 {
         let FunctionalKey { ring, gadget, .. } = &self.key;
         let gain = noise::phase_gain(ring) * (width.min(ring.degree / 2) + 2) as f64 / 3.0;
@@ -234,7 +242,7 @@ pub struct PrivateSwitch {
 }
 
 impl PrivateSwitch {
-    /// For the sum of each input's phase times its polynomial, whose missing coefficients are zero.
+    /// Makes a key for the function Σ phase_i · polynomial_i. A polynomial's missing coefficients are zero.
     pub fn new(
         from: &Key,
         to: &Key,

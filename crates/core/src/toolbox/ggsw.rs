@@ -34,11 +34,12 @@ impl Ggsw {
         Ok(Glwe { tag: self.tag, words })
     }
 
-    /// How far each coefficient of each row is from an exact encryption of `bit`, in multiples of 2^−64. The rows
-    /// go by polynomial of the key and then by level; those of the bit alone are last.
+    /// How far each coefficient of each row is from an exact encryption of `bit`, in multiples of 2^−64. The rows are
+    /// ordered by the key's polynomial and then by level, and those that encrypt the bit itself come last.
     pub fn errors(&self, key: &Key, bit: bool) -> Result<Vec<Vec<i64>>> {
         key.tag.check(self.tag)?;
-        let (mut secret, degree) = (key.polynomials(&key.shape)?, self.ring.degree);
+        let mut secret = key.polynomials(&key.shape)?;
+        let degree = self.ring.degree;
         let errors = |(row, glwe): (u32, _)| {
             let weight = self.gadget.weight::<u64>(row % self.gadget.levels).times(bit.into());
             let start = (row / self.gadget.levels) as usize * degree;
@@ -86,7 +87,8 @@ impl GgswConversion {
         if key.shape != set.shape {
             return Err(error!(InvalidValue, "the key does not fit the set; generate it from the set's shape"));
         }
-        let (fft, ring) = (key.shape.fft()?, key.shape.0);
+        let fft = key.shape.fft()?;
+        let ring = key.shape.0;
         let (method, bytes, variance) = match route {
             Route::Classic | Route::ClassicManyLut => private_switching(key, set)?,
             Route::Patched => scheme_switching(key, set, &fft)?,
@@ -99,7 +101,8 @@ impl GgswConversion {
         if levels.len() != self.gadget.levels as usize {
             return Err(error!(InvalidValue, "there are {} levels; give {}", levels.len(), self.gadget.levels));
         }
-        let (inputs, workspace) = (self.tag.open(levels)?, &mut Workspace::default());
+        let inputs = self.tag.open(levels)?;
+        let workspace = &mut Workspace::default();
         let rows: Vec<_> = match &self.method {
             Method::PrivateSwitching(keys) => keys.iter().flat_map(|key| key.switch(&inputs)).collect(),
             Method::SchemeSwitching(keys) => {
@@ -129,12 +132,15 @@ fn private_switching(key: &Key, set: &CircuitSet) -> Result<(Method, usize, f64)
     let keys =
         polynomials.map(|polynomial| FunctionalKey::new(key, key, polynomial, set.private_switch, set.private_storage));
     let keys = keys.collect::<Result<Vec<_>>>()?;
-    let (bytes, variance) = (keys.iter().map(|key| key.rows.bytes).sum(), keys[0].variance(1.0));
+    let bytes = keys.iter().map(|key| key.rows.bytes).sum();
+    let variance = keys[0].variance(1.0);
     Ok((Method::PrivateSwitching(keys), bytes, variance))
 }
 
 fn scheme_switching(key: &Key, set: &CircuitSet, fft: &Arc<Fft>) -> Result<(Method, usize, f64)> {
-    let (mut secret, ring, gadget) = (key.polynomials(&key.shape)?, key.shape.0, set.scheme_switch.gadget);
+    let mut secret = key.polynomials(&key.shape)?;
+    let ring = key.shape.0;
+    let gadget = set.scheme_switch.gadget;
     key.shape.check_rows(SchemeSwitchKey::polynomials(&ring) * set.scheme_switch.levels())?;
     let conversion = match set.high_precision {
         Some((wide, up, down)) => GlweConversion::by_dimension_switching(key, wide, up, set.automorphisms, down)?,
@@ -151,8 +157,9 @@ fn scheme_switching(key: &Key, set: &CircuitSet, fft: &Arc<Fft>) -> Result<(Meth
     Ok((Method::SchemeSwitching(Box::new((conversion, switch))), bytes, variance))
 }
 
-/// Reads each table of phases at the index that the selectors spell, lowest bit first: a CMux tree over the high
-/// bits, and a blind rotation by the low ones. Short tables share their rotation.
+/// Vertical packing: reads each table of phases at the index whose bits are the selectors, lowest first. A CMux tree
+/// over the high bits picks a polynomial, and a blind rotation by the low bits picks its coefficient. Short tables
+/// share their rotation.
 pub fn vertical_packing(selectors: &[Ggsw], tables: &[&[u64]]) -> Result<Vec<Lwe>> {
     let bits = selectors.len();
     if !(1..=MAX_TABLE_BITS).contains(&bits) {
@@ -163,7 +170,8 @@ pub fn vertical_packing(selectors: &[Ggsw], tables: &[&[u64]]) -> Result<Vec<Lwe
     }
     let Ggsw { tag, ring, .. } = selectors[0];
     let selectors = selectors.iter().map(|selector| tag.check(selector.tag).map(|()| &selector.transformed));
-    let (selectors, entry) = (selectors.collect::<Result<Vec<_>>>()?, |table: usize, at: usize| tables[table][at]);
+    let selectors = selectors.collect::<Result<Vec<_>>>()?;
+    let entry = |table: usize, at: usize| tables[table][at];
     let outputs = bootstrap::vertical_packing(&ring, &selectors, tables.len(), entry, &mut Workspace::default());
     Ok(outputs.into_iter().map(|words| Lwe { tag, words }).collect())
 }

@@ -16,7 +16,7 @@ pub struct Key {
     pub(super) tag: Tag,
     pub(super) bits: LweSecret,
     seed: Seed,
-    /// How many secrets were drawn. The key can be neither copied nor stored, so no count comes twice.
+    /// How many secrets have been derived. The key can be neither copied nor stored, so no count is ever used twice.
     drawn: AtomicU64,
 }
 
@@ -37,7 +37,7 @@ impl Key {
         self.seed.derive(&format!("fheather toolbox draw {}", self.drawn.fetch_add(1, Ordering::Relaxed)))
     }
 
-    /// The key's bits as the polynomials of `shape`, which has as many.
+    /// Splits the key's bits into the polynomials of `shape`, which must have the same dimension.
     pub(super) fn polynomials(&self, shape: &Shape) -> Result<GlweSecret> {
         Ok(GlweSecret::new(&shape.fft()?, &shape.0, &self.seed.derive("fheather toolbox key")))
     }
@@ -49,10 +49,13 @@ impl Key {
         bytes
     }
 
-    /// The bits of `small` under this key, for blind rotations, and their size with a seed for the masks.
+    /// Encrypts the bits of `small` under this key, as a bootstrapping key. Also returns its size with seeded masks.
     pub(super) fn rotation_key(&self, small: &Self, decomposition: Decomposition) -> Result<(RotationKey, usize)> {
-        let (mut secret, ring, gadget) = (self.polynomials(&self.shape)?, self.shape.0, decomposition.gadget);
-        let (fft, bits) = (self.shape.fft()?, small.bits.bits());
+        let mut secret = self.polynomials(&self.shape)?;
+        let ring = self.shape.0;
+        let gadget = decomposition.gadget;
+        let fft = self.shape.fft()?;
+        let bits = small.bits.bits();
         self.shape.check_rows(bits.len() * (ring.rank + 1) * decomposition.levels())?;
         let seeded =
             self.seeded(|encryptor, out| bits.iter().for_each(|bit| encryptor.ggsw(&mut secret, gadget, *bit, out)));
@@ -62,7 +65,8 @@ impl Key {
 
     /// An LWE encryption of `phase`.
     pub fn encrypt(&self, phase: u64) -> Lwe {
-        let (fresh, ring) = (self.fresh(), self.shape.0);
+        let fresh = self.fresh();
+        let ring = self.shape.0;
         let mut words = vec![0u64; ring.dimension() + 1];
         let (mask, body) = words.split_at_mut(ring.dimension());
         Masks::new("fheather toolbox mask", &fresh.publish("fheather toolbox mask seed")).fill(0, 0, mask);
@@ -73,7 +77,8 @@ impl Key {
 
     /// A GLWE encryption of the polynomial whose first coefficients are `phases`, and whose others are zero.
     pub fn encrypt_polynomial(&self, phases: &[u64]) -> Result<Glwe> {
-        let (mut secret, ring) = (self.polynomials(&self.shape)?, self.shape.0);
+        let mut secret = self.polynomials(&self.shape)?;
+        let ring = self.shape.0;
         if phases.len() > ring.degree {
             return Err(error!(InvalidValue, "there are {} phases; give at most {}", phases.len(), ring.degree));
         }
@@ -82,7 +87,7 @@ impl Key {
         Ok(Glwe { tag: self.tag, words: Decoder::new(&bytes).glwe(&ring, ring.degree, ring.body_bits()) })
     }
 
-    /// What was encrypted, plus the error.
+    /// Decrypts without rounding: returns b − ⟨a, s⟩, which is the encrypted phase plus the error.
     pub fn phase(&self, lwe: &Lwe) -> Result<u64> {
         self.tag.check(lwe.tag).map(|()| lwe.words.body().minus(self.bits.dot(lwe.words.mask())))
     }

@@ -8,7 +8,7 @@ use crate::math::fft::Workspace;
 use crate::params::{KeySwitching, Ring, noise};
 use crate::simd::Backend;
 
-/// Algorithm 5, between keys of any two ranks.
+/// The GLWE key switch (algorithm 5), between keys of any two ranks.
 pub(super) struct GlweSwitch {
     to: Ring,
     matrix: GadgetMatrix,
@@ -19,8 +19,11 @@ pub(super) struct GlweSwitch {
 impl GlweSwitch {
     /// Reads the bits of `to` as the polynomials of `shape`, and those of `from` as polynomials of the same degree.
     pub fn new(from: &Key, to: &Key, shape: &Shape, decomposition: Decomposition) -> Result<Self> {
-        let (mut secret, ring, gadget) = (to.polynomials(shape)?, shape.0, decomposition.gadget);
-        let (polynomials, split) = (from.bits.bits().len() / ring.degree, decomposition.split());
+        let mut secret = to.polynomials(shape)?;
+        let ring = shape.0;
+        let gadget = decomposition.gadget;
+        let polynomials = from.bits.bits().len() / ring.degree;
+        let split = decomposition.split();
         let variance = decomposition.check_switch(polynomials, shape, 1)?;
         let bytes = to.seeded(|encryptor, out| encryptor.glwe_switch_key(from.bits.bits(), &mut secret, gadget, out));
         let matrix = Decoder::new(&bytes).gadget_matrix(&shape.fft()?, &ring, polynomials, gadget, split);
@@ -64,7 +67,8 @@ impl KeySwitch {
     /// The usual key switch (section 2.2), with a row for each bit of `from` and each level. It works on the top 32
     /// bits of each word.
     pub fn by_rows(from: &Key, to: &Key, decomposition: Decomposition) -> Result<Self> {
-        let (bits, gadget) = (from.bits.bits(), decomposition.gadget);
+        let bits = from.bits.bits();
+        let gadget = decomposition.gadget;
         let target = KeySwitching { dimension: to.bits.bits().len(), noise: to.shape.0.noise, gadget };
         if gadget.precision() > 30 || target.noise.variance() < 2f64.powi(-60) {
             return Err(error!(
@@ -73,7 +77,7 @@ impl KeySwitch {
                  2^-30; change them, or use KeySwitch::by_glwe"
             ));
         }
-        // Its words are half as wide.
+        // This key's words have 32 bits, so it takes half the memory.
         to.shape.check_rows(bits.len() * decomposition.levels() / 2)?;
         let bytes = to.seeded(|encryptor, out| encryptor.lwe_switch_rows(bits, &to.bits, &target, out));
         let mut decoder = Decoder::new(&bytes);
@@ -92,7 +96,8 @@ impl KeySwitch {
         }
         let view = |key: &Key| Ring { degree, rank: key.bits.bits().len() / degree, ..key.shape.0 };
         let switch = GlweSwitch::new(from, to, &Shape(view(to)), decomposition)?;
-        let (bytes, variance) = (switch.bytes, switch.variance);
+        let bytes = switch.bytes;
+        let variance = switch.variance;
         Ok(Self { from: from.tag, to: to.tag, method: Method::Glwe(view(from), switch), bytes, variance })
     }
 

@@ -76,9 +76,10 @@ pub struct Decomposition {
     cuts: &'static [u32],
 }
 
-/// Every bit at which a word can be cut, for a [`Split`] to borrow.
+/// Every bit position at which a word can be cut. It is static so that a [`Split`] can borrow from it.
 static BITS: [u32; 64] = {
-    let (mut bits, mut bit) = ([0; 64], 0);
+    let mut bits = [0; 64];
+    let mut bit = 0;
     while bit < 64 {
         bits[bit] = bit as u32;
         bit += 1;
@@ -102,8 +103,8 @@ impl Decomposition {
         Self { gadget: Gadget { base_log, levels }, cuts: &[] }
     }
 
-    /// The split FFT: the low `bits` bits of the key's words are multiplied apart from the rest, whose product is
-    /// then exact. GLWE key switches, and so traces, heed it; other keys are never split.
+    /// The split FFT: the low `bits` bits of the key's words are multiplied separately from the rest, whose product is
+    /// then exact. It applies to GLWE key switches, and so to traces. Other keys are never split.
     pub fn split_at(self, bits: u32) -> Result<Self> {
         if !(1..64).contains(&bits) {
             return Err(error!(InvalidValue, "the split is at bit {bits}; use 1 to 63"));
@@ -132,7 +133,9 @@ impl Decomposition {
     /// The variance that a GLWE key switch from `polynomials` to `to` adds (lemma 2). Refuses a key whose `copies`
     /// are too large to hold, or whose upper parts would not multiply exactly (appendix B).
     pub(super) fn check_switch(&self, polynomials: usize, to: &Shape, copies: usize) -> Result<f64> {
-        let (rows, ring, gadget) = (polynomials * self.levels(), &to.0, self.gadget);
+        let rows = polynomials * self.levels();
+        let ring = &to.0;
+        let gadget = self.gadget;
         to.check_rows(copies * rows * self.split().limbs())?;
         // The transform's error is in proportion to the part that it multiplies.
         let transform = noise::transform(ring.degree, rows, gadget);

@@ -22,7 +22,8 @@ const DEGREES: std::ops::RangeInclusive<usize> = 64..=1 << 15;
 /// ```
 pub struct PreciseFft(Plan);
 
-/// The high and the low doubles of the real parts, and then of the imaginary parts.
+/// A spectrum in double-double precision: the high and the low doubles of the real parts, and then of the imaginary
+/// parts.
 pub(super) struct Spectrum([Vec<f64>; 4]);
 
 impl PreciseFft {
@@ -49,7 +50,8 @@ impl PreciseFft {
     pub(super) fn forward(&self, coefficients: impl Iterator<Item = i64>) -> Spectrum {
         let exact = |word: i64| f128::add_f64_f64((word >> 32 << 32) as f64, f64::from(word as u32));
         let (mut re0, mut re1): (Vec<_>, Vec<_>) = coefficients.map(exact).map(|f128(high, low)| (high, low)).unzip();
-        let (mut im0, mut im1) = (re0.split_off(self.0.fft_size()), re1.split_off(self.0.fft_size()));
+        let mut im0 = re0.split_off(self.0.fft_size());
+        let mut im1 = re1.split_off(self.0.fft_size());
         self.0.fwd(&mut re0, &mut re1, &mut im0, &mut im1);
         Spectrum([re0, re1, im0, im1])
     }
@@ -72,7 +74,8 @@ impl PreciseFft {
 
 /// The integer nearest to `high + low`, modulo 2^128.
 fn nearest(high: f64, low: f64) -> i128 {
-    let (whole, modulus) = (high.round(), 2f64.powi(128));
+    let whole = high.round();
+    let modulus = 2f64.powi(128);
     // The remainder is exact, and a magnitude below 2^128 converts without saturating.
     let magnitude = (whole.abs() - (whole.abs() / modulus).floor() * modulus) as u128 as i128;
     let signed = if whole < 0.0 { magnitude.wrapping_neg() } else { magnitude };

@@ -64,7 +64,7 @@ impl Rows {
         Ok(Self { ring, held, bytes })
     }
 
-    /// Shows `visit` each row of the range, with its number.
+    /// Calls `visit` with each row of the range and its number.
     pub fn visit(&self, range: Range<usize>, mut visit: impl FnMut(usize, &Glwe<u64>)) {
         let ring = &self.ring;
         match &self.held {

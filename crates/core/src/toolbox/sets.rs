@@ -17,45 +17,45 @@ pub enum Route {
 /// The parameters of all routes. To try others, start from one of [`below_128_bits`] with `..`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CircuitSet {
-    /// Of the key that inputs and outputs are under.
+    /// The shape of the key that inputs and outputs are under.
     pub shape: Shape,
-    /// Of the key that drives the rotations.
+    /// The shape of the key that drives the rotations.
     pub small: Shape,
-    /// Of the switch to the small key.
+    /// The decomposition of the switch to the small key.
     pub key_switch: Decomposition,
     /// Whether that switch is [by GLWE](super::KeySwitch::by_glwe), not [by rows](super::KeySwitch::by_rows).
     pub switch_by_glwe: bool,
-    /// Of the bootstrapping key.
+    /// The decomposition of the bootstrapping key.
     pub rotation: Decomposition,
-    /// Of the GGSW ciphertexts that come out.
+    /// The decomposition of the GGSW ciphertexts that come out.
     pub selector: Decomposition,
-    /// Classic routes: of the private functional key switch.
+    /// Classic routes: the decomposition of the private functional key switch.
     pub private_switch: Decomposition,
     /// Classic routes: how that switch's keys are held.
     pub private_storage: Storage,
-    /// Patched route: of the refreshing key, if inputs may be too noisy for many-LUT (section 4.2).
+    /// Patched route: the decomposition of the refreshing key, if inputs may be too noisy for many-LUT (section 4.2).
     pub refreshing: Option<Decomposition>,
-    /// Patched route: of the trace.
+    /// Patched route: the decomposition of the trace's automorphism keys.
     pub automorphisms: Decomposition,
     /// Patched route: `wide`, `up` and `down` of the
     /// [high-precision conversion](super::GlweConversion::by_dimension_switching), if it is used.
     pub high_precision: Option<(Shape, Decomposition, Decomposition)>,
-    /// Patched route: of the scheme switch.
+    /// Patched route: the decomposition of the scheme switch.
     pub scheme_switch: Decomposition,
 }
 
 /// The parameters of a [`Prf`](super::Prf). To try others, start from one of [`below_128_bits`] with `..`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PrfSet {
-    /// Of the key that the function's key is encrypted under. With its degree N, the LWR modulus is 2N.
+    /// The shape of the key that the function's key is encrypted under. With its degree N, the LWR modulus is 2N.
     pub shape: Shape,
-    /// Of the function's key. Its deviation is used only by the key switch.
+    /// The shape of the function's key. Its deviation is used only by the key switch.
     pub secret: Shape,
     /// log2 of the plaintext modulus p, padding included.
     pub bits: u32,
-    /// Of the evaluation key.
+    /// The decomposition of the evaluation key.
     pub rotation: Decomposition,
-    /// Depths 2 and 3: of the switch back to the function's key.
+    /// Depths 2 and 3: the decomposition of the switch back to the function's key.
     pub key_switch: Option<Decomposition>,
 }
 
@@ -160,7 +160,7 @@ pub mod below_128_bits {
         BootstrapSet::known(shape, small, key_switch, rotation)
     };
 
-    /// A key that encrypts nothing, and so has the largest deviation.
+    /// The shape of an LWR key. Nothing is encrypted under it, so it is given the largest deviation.
     const fn lwr(dimension: usize) -> Shape {
         Shape::known(1, dimension, -8.0)
     }

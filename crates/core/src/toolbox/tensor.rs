@@ -63,10 +63,13 @@ fn quadratic_gain(ring: &Ring) -> f64 {
 }
 
 impl Multiplier {
-    /// Makes the relinearisation key, for a key of any rank. It heeds the decomposition's split.
+    /// Makes the relinearisation key, for a key of any rank. It uses the split FFT if the decomposition has a split.
     pub fn new(key: &Key, relinearisation: Decomposition, product: Product) -> Result<Self> {
-        let (mut secret, ring, gadget) = (key.polynomials(&key.shape)?, key.shape.0, relinearisation.gadget);
-        let (Ring { degree, rank, .. }, fft) = (ring, key.shape.fft()?);
+        let mut secret = key.polynomials(&key.shape)?;
+        let ring = key.shape.0;
+        let gadget = relinearisation.gadget;
+        let Ring { degree, rank, .. } = ring;
+        let fft = key.shape.fft()?;
         let relinearisation_variance = relinearisation.check_switch(pairs(rank), &key.shape, 1)?
             + pairs(rank) as f64 * quadratic_gain(&ring) * noise::rounding(gadget.precision());
         let bytes = key.seeded(|encryptor, out| {
@@ -94,7 +97,8 @@ impl Multiplier {
     /// (MOSFHET, algorithm 10).
     pub fn tensor(&self, a: &Glwe, b: &Glwe, bits: u32) -> Result<Glwe> {
         self.tag.check(a.tag).and(self.tag.check(b.tag)).and(check_bits(bits))?;
-        let (rank, workspace) = (self.ring.rank, &mut Workspace::default());
+        let rank = self.ring.rank;
+        let workspace = &mut Workspace::default();
         // (B − ΣA_i·S_i)(B' − ΣA'_j·S_j) has a constant term and linear ones, as a phase has, and quadratic ones.
         let mut words = lattice::Glwe::zero(&self.ring);
         let mut quadratic = lattice::Glwe::zero(&Ring { rank: pairs(rank), ..self.ring });
@@ -107,7 +111,7 @@ impl Multiplier {
         Ok(Glwe { tag: self.tag, words })
     }
 
-    /// Shows `visit` 2^`bits` times the product of each polynomial of `a` with each of `b`, taken over the reals.
+    /// Calls `visit` with 2^`bits` times the product of each polynomial of `a` with each of `b`, taken over the reals.
     fn products(
         &self,
         a: &lattice::Glwe<u64>,
@@ -116,7 +120,8 @@ impl Multiplier {
         workspace: &mut Workspace,
         mut visit: impl FnMut(usize, usize, &[u64]),
     ) {
-        let (mut product, count) = (vec![0u64; self.ring.degree], self.ring.rank + 1);
+        let mut product = vec![0u64; self.ring.degree];
+        let count = self.ring.rank + 1;
         if let Some(fft) = &self.precise {
             let forward = |poly: &[u64]| fft.forward(poly.iter().map(|word| *word as i64));
             let [a, b] = [a, b].map(|glwe| glwe.polynomials().map(forward).collect::<Vec<_>>());
@@ -165,8 +170,10 @@ impl Multiplier {
 
     /// `total` is the sum of the variances of all coefficients of both factors.
     fn variance(&self, bits: u32, total: f64) -> f64 {
-        let (ring, scale) = (&self.ring, Gadget { base_log: bits.min(MAX_BITS), levels: 1 });
-        // Each error is multiplied by 2^bits times the other factor's phase over the reals, whole turns and all.
+        let ring = &self.ring;
+        let scale = Gadget { base_log: bits.min(MAX_BITS), levels: 1 };
+        // Each error is multiplied by 2^bits times the other factor's phase over the reals, which includes the integer
+        // part that reduction modulo 1 would drop.
         let inputs = 4f64.powi(scale.base_log as i32) * noise::phase_gain(ring) / 12.0 * total;
         let transform = if self.precise.is_some() { 0.0 } else { noise::transform(ring.degree, 1, scale) };
         let gain = 1.0 + ring.dimension() as f64 + (ring.rank * ring.rank) as f64 * quadratic_gain(ring);

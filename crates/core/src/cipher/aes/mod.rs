@@ -1,4 +1,5 @@
-//! AES in counter mode. An upload is the data as it was, its counter, and the round keys under homomorphic encryption.
+//! Uploads under AES in counter mode. An upload holds the unchanged AES ciphertext, its first counter block, and the
+//! AES round keys under homomorphic encryption.
 //!
 //! The client expands the key, since the schedule would cost the server a quarter of a block's work.
 
@@ -20,22 +21,23 @@ use crate::types::{Field, Value, check_fields};
 
 const KEY_LENGTHS: [u8; 3] = [16, 24, 32];
 
-/// The bits kept of the body for each bit of a round key, which lies at 0 or 1/2.
+/// How many top bits of each body coefficient are stored. Few suffice, since a key bit is encoded as 0 or 1/2.
 pub const BODY_BITS: u32 = 8;
 
-/// The key's length, then one seeded ciphertext of the bits of its round keys.
+/// A wrapped AES key: the key's length, and then one seeded ciphertext of the bits of its round keys.
 #[derive(Clone, Copy)]
 pub struct WrappedKey<'a>(&'a [u8]);
 
 impl<'a> WrappedKey<'a> {
     fn write(key: &mut GlweSecret, fresh: &Seed, raw: &[u8]) -> Vec<u8> {
-        let (mut out, round_keys) = (vec![raw.len() as u8], expand_key(raw));
+        let mut out = vec![raw.len() as u8];
+        let round_keys = expand_key(raw);
         let bits = round_keys.iter().flat_map(|byte| (0..8).map(move |bit| u64::from(byte >> bit) << 63));
         Encryptor::new(fresh, &mut out).glwe(key, bits, BODY_BITS, &mut out);
         out
     }
 
-    /// The key at the start of `bytes`, and the rest.
+    /// Reads the wrapped key at the start of `bytes`, and returns it with the bytes that follow.
     fn split(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let key_len = bytes.first().filter(|len| KEY_LENGTHS.contains(len))?;
         let (own, rest) = bytes.split_at_checked(1 + SEED_BYTES + 8 * round_keys_len(usize::from(*key_len)))?;
@@ -68,7 +70,7 @@ impl<'a> WrappedKey<'a> {
     }
 }
 
-/// The first counter block, of which only the low `bits` count and wrap, as in NIST SP 800-38A and WebCrypto.
+/// The first counter block. Only its low `bits` are incremented, and they wrap, as in NIST SP 800-38A and WebCrypto.
 #[derive(Clone, Copy)]
 pub struct Counter {
     pub first: u128,
@@ -196,7 +198,8 @@ pub fn aes_upload(
     let Ok(bits @ 1..=128) = u8::try_from(counter_bits) else {
         return refuse("counterBits", format!("the counter cannot have {counter_bits} bits; give 1 to 128"));
     };
-    let (counter, len) = (Counter { first: u128::from_be_bytes(first), bits }, data_len(&fields));
+    let counter = Counter { first: u128::from_be_bytes(first), bits };
+    let len = data_len(&fields);
     if ciphertext.len() != len {
         let found = ciphertext.len();
         return refuse(

@@ -25,7 +25,8 @@ pub fn encrypt_block<A: Bytes>(
     round_keys: &[A::Byte],
 ) -> [A::Byte; BLOCK_BYTES] {
     let keys = round_keys.as_chunks::<BLOCK_BYTES>().0;
-    let (mut state, mut shifted) = (block.clone(), block.clone());
+    let mut state = block.clone();
+    let mut shifted = block.clone();
     for (round, key) in keys.iter().enumerate() {
         if round > 0 {
             for (at, byte) in shifted.iter_mut().enumerate() {
@@ -51,7 +52,7 @@ fn mix<A: Bytes>(bytes: &mut A, state: &[A::Byte; BLOCK_BYTES], at: usize) -> A:
     [b, c, d].into_iter().fold(doubled, |sum, term| bytes.xor(&sum, term))
 }
 
-/// Clear bytes. No branch and no index depends on them.
+/// The arithmetic on plaintext bytes, in constant time: no branch and no index depends on them.
 pub struct Clear;
 
 impl Bytes for Clear {
@@ -100,7 +101,8 @@ pub fn expand_key(key: &[u8]) -> Zeroizing<Vec<u8>> {
     bytes[..key.len()].copy_from_slice(key);
     let mut constant = 1;
     for at in key.len()..bytes.len() {
-        let (word, place) = (at % key.len() / 4, at % 4);
+        let word = at % key.len() / 4;
+        let place = at % 4;
         let before = match word {
             0 => sbox(bytes[at - place - 4 + (place + 1) % 4]) ^ if place == 0 { constant } else { 0 },
             4 if key.len() == 32 => sbox(bytes[at - 4]),

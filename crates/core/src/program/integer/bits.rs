@@ -5,7 +5,7 @@ use crate::digits::Digit;
 use crate::types::Scalar;
 
 impl Integers {
-    /// A symmetric function of each pair of digits.
+    /// Applies the symmetric function `f` to each pair of digits. A pair is sorted, so both orders share a bootstrap.
     pub fn bitwise(&mut self, a: &[Digit], b: &[Digit], f: fn(i32, i32) -> i32) -> Vec<Digit> {
         a.iter().zip(b).map(|(a, b)| self.builder.lookup_pair(a.min(b), a.max(b), f)).collect()
     }
@@ -19,14 +19,17 @@ impl Integers {
         if let Some(known) = condition.value() {
             return if known == 1 { a.clone() } else { b.clone() };
         }
-        // The result is b + condition · (a − b). With the two in one order, both ways of choosing share the product.
+        // The result is b + condition · (a − b). The operands are sorted, so that select(c, a, b) and select(c, b, a)
+        // share the product.
         let (first, second, sign) = if a < b { (a, b, 1) } else { (b, a, -1) };
         let difference = first.clone() - second;
-        let (low, span) = (difference.low(), difference.span());
+        let low = difference.low();
+        let span = difference.span();
         let product = match self.builder.try_sum(&[(2, first), (-2, second), (1, condition)]) {
             Some(packed) => self.builder.lookup(&packed, |packed| (packed >> 1) * (packed & 1)),
             None => {
-                // Here the condition takes the factor, in a table that all the digits share.
+                // Doubling the difference would be too noisy, so the condition is scaled instead. If it needs
+                // refreshing for that, all digits share the one bootstrap.
                 let packed = self.builder.sum(&[(1, first), (-1, second), (span, condition)]);
                 self.builder.lookup(&packed, |packed| if packed < low + span { 0 } else { packed - span })
             }

@@ -1,7 +1,7 @@
 //! Comparisons. Each gives a digit that is 0 or 1.
 //!
-//! The difference of two digits at a time spans 31 values. Its sign, and whether it is zero, are negacyclic, so one
-//! rotation compares four bits.
+//! For two digits of each operand, d = (a₀ − b₀) + 4 · (a₁ − b₁) lies from −15 to 15. On that range the sign of d, and
+//! whether d is zero, extend to negacyclic functions, so one rotation compares four bits.
 
 use super::{Chains, Integers};
 use crate::digits::Digit;
@@ -33,7 +33,8 @@ impl Integers {
         less
     }
 
-    /// Signs of −1, 0 or 1, weighted by powers of two, sum to the sign of the highest that is not 0.
+    /// Compares in logarithmic depth. For signs s_i of −1, 0 or 1, the sum Σ 2^i · s_i has the sign of the highest s_i
+    /// that is not 0, so one bootstrap merges four of them.
     fn less_by_tree(&mut self, mut a: &[Digit], mut b: &[Digit]) -> Digit {
         let mut differences = Vec::new();
         while !a.is_empty() {
@@ -56,7 +57,7 @@ impl Integers {
         self.any(flags)
     }
 
-    /// Whether any of the digits, none of which is negative, is not zero.
+    /// Whether any of the digits is nonzero. None may be negative, so that a sum is zero only if all its terms are.
     pub fn any(&mut self, mut pool: Vec<Digit>) -> Digit {
         if pool.iter().any(|digit| digit.low() > 0) {
             return Digit::known(1);
@@ -71,7 +72,8 @@ impl Integers {
         }
     }
 
-    /// Takes the lowest two digits off both, or one if two would be too noisy, and gives `a − b + extra` for them.
+    /// Removes the lowest two digits from both operands, or only one if two would be too noisy, and returns `a − b +
+    /// extra` for the removed digits.
     fn next_difference(&mut self, a: &mut &[Digit], b: &mut &[Digit], extra: &Digit) -> Digit {
         let low = [(1, &a[0]), (-1, &b[0]), (1, extra)];
         let both = (a.len() > 1).then(|| self.builder.try_sum(&[low[0], low[1], low[2], (4, &a[1]), (-4, &b[1])]));

@@ -1,4 +1,7 @@
-//! Division, by restoring subtraction: two bits of the quotient for each digit brought down.
+//! Restoring long division, which gives two bits of the quotient for each digit of the dividend.
+//!
+//! For each digit a_i from the top, the remainder becomes r = 4r + a_i. Then 2b is subtracted if r ≥ 2b, and b if r ≥
+//! b. Whether each subtraction happened gives the high and the low bit of the quotient's digit.
 
 use super::{Columns, Integers, Shift, known_digits, known_value, significant};
 use crate::digits::Digit;
@@ -7,7 +10,8 @@ use crate::types::Scalar;
 /// A multiple of the divisor that is tried at every step.
 struct Trial {
     digits: Vec<Digit>,
-    /// For each place, whether any digit from there up is not zero: a shorter remainder is then too small.
+    /// For each place, whether any digit from there up is nonzero. If so, a remainder that ends below that place is
+    /// less than this multiple.
     reaches: Vec<Digit>,
 }
 
@@ -30,7 +34,8 @@ impl Integers {
     }
 
     fn divide_unsigned(&mut self, a: &[Digit], b: &[Digit]) -> [Vec<Digit>; 2] {
-        let (count, plain) = (a.len(), known_value(b).filter(|divisor| *divisor != 0));
+        let count = a.len();
+        let plain = known_value(b).filter(|divisor| *divisor != 0);
         if let Some(divisor) = plain.filter(|divisor| divisor.is_power_of_two()) {
             let [shift, mask] = [divisor.trailing_zeros().into(), divisor - 1].map(|n| known_digits(n, count));
             return [self.shift(Shift::Right, a, &shift, false), self.bitwise(a, &mask, |a, b| a & b)];
@@ -38,10 +43,12 @@ impl Integers {
         let wider = [b, &[Digit::ZERO]].concat();
         let trials =
             [self.shift_one_bit(Shift::Left, &wider, &Digit::known(1), &Digit::ZERO), wider].map(|d| self.trial(d));
-        // The remainder is below a divisor that is known not to be zero, and in any case no more than the digits so far.
+        // The remainder has no more digits than a divisor that is known to be nonzero. Otherwise it is bounded only by
+        // the digits brought down so far.
         let longest = if plain.is_some() { significant(b).len() } else { count };
 
-        let (mut quotient, mut remainder) = (vec![Digit::ZERO; count], Vec::new());
+        let mut quotient = vec![Digit::ZERO; count];
+        let mut remainder = Vec::new();
         for (place, digit) in a.iter().enumerate().rev() {
             remainder.insert(0, digit.clone());
             remainder.truncate(significant(&remainder).len());
@@ -62,13 +69,13 @@ impl Integers {
         Trial { digits, reaches }
     }
 
-    /// Takes the trial off the remainder if that leaves no less than zero, and says whether it did.
+    /// Subtracts the trial from the remainder unless the difference would be negative. Returns 1 if it did, and else 0.
     fn subtract_if_fits(&mut self, remainder: &mut Vec<Digit>, trial: &Trial) -> Digit {
         let len = remainder.len();
         if trial.reaches[len].value() == Some(1) {
             return Digit::ZERO;
         }
-        // Adding the complement and one carries out of the top exactly when the difference is not negative.
+        // r − t is computed as r + (4^len − 1 − t) + 1, which carries out of the top exactly when r ≥ t.
         let mut sum = Columns::zero(len + 1).plus(1u8.into());
         sum.push_all(remainder.iter().cloned());
         sum.push_all(trial.digits[..len].iter().map(|digit| digit * -1 + 3));

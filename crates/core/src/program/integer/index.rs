@@ -1,4 +1,5 @@
-//! `at`: an element of an array at an encrypted index, by a tree of choices or by one of CMux gates.
+//! `at`: reads an array at an encrypted index. Short arrays use a tree of `select` operations, which takes a bootstrap
+//! for each digit of each element. Long ones circuit-bootstrap the index's bits, and use a tree of CMux gates.
 
 use super::Integers;
 use crate::digits::{Digit, known_bit};
@@ -7,7 +8,7 @@ use crate::digits::{Digit, known_bit};
 const SELECTOR_COST: f64 = 1.5;
 const CMUX_COST: f64 = 0.004;
 
-/// Selectors need one more large part of the key, so they must be this many times as fast to be worth it.
+/// Circuit bootstraps need another large key part, so they are used only if they are this many times as fast.
 const WORTHWHILE: f64 = 2.0;
 
 impl Integers {
@@ -20,8 +21,10 @@ impl Integers {
         }
         let is_past = self.any(above);
 
-        // The elements that the index's public bits leave, in order, and the bits that choose among them.
-        let (mut places, mut bits) = (vec![0], Vec::new());
+        // `places` lists the elements that are still possible given the index's public bits, and `bits` the encrypted
+        // bits that choose among them.
+        let mut places = vec![0];
+        let mut bits = Vec::new();
         for bit in 0..width {
             match known_bit(&index[bit / 2], bit % 2) {
                 Some(known) => places.iter_mut().for_each(|place| *place |= (known as usize) << bit),
@@ -40,7 +43,8 @@ impl Integers {
 
         let used =
             (0..zero.len()).filter(|place| candidates.iter().any(|digits| digits[*place].high() > 0)).count() as f64;
-        let (count, checks) = (candidates.len() as f64, f64::from(is_past.span() - 1));
+        let count = candidates.len() as f64;
+        let checks = f64::from(is_past.span() - 1);
         let by_choices = used * (count - 1.0 + checks) + bits.len() as f64 / 2.0;
         let by_selectors = SELECTOR_COST * (bits.len() as f64 + checks) + used * (1.0 + CMUX_COST * count);
         if by_choices > WORTHWHILE * by_selectors {

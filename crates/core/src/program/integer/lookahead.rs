@@ -1,7 +1,8 @@
-//! Carries in logarithmic depth, for about three times the rotations of a ripple.
+//! Carry-lookahead addition, which has logarithmic depth and takes about three times the rotations of a ripple carry.
 //!
-//! A column's state is 0 if it never carries, 1 if it passes a carry on, and 2 if it always carries. Weighted by powers
-//! of two, states add up like the columns of a binary sum, so one bootstrap joins three of them.
+//! A column's state s is 0 if it never carries, 1 if it propagates an incoming carry, and 2 if it always carries. With
+//! the incoming carry c, a group of k columns carries out exactly when c + Σ 2^i · s_i ≥ 2^k. The group's own state is
+//! therefore 1 + sign(Σ 2^i · s_i − (2^k − 1)), which one bootstrap computes for k = 3.
 
 use super::Integers;
 use crate::digits::Digit;
@@ -9,7 +10,7 @@ use crate::digits::Digit;
 const GROUP: usize = 3;
 
 impl Integers {
-    /// The digits of columns that each total at most 6.
+    /// Propagates the carries of columns that each total at most 6, and returns the digits.
     pub(super) fn look_ahead(&mut self, totals: &[Digit]) -> Vec<Digit> {
         let states: Vec<Digit> =
             totals.iter().map(|total| self.builder.lookup(total, |t| (t - 2).clamp(0, 2))).collect();

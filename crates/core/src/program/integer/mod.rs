@@ -1,4 +1,5 @@
-//! Integer arithmetic on base-4 digits, lowest first. A resolved integer's digits lie within 0 to 3 and are quiet.
+//! Integer arithmetic on base-4 digits, least significant first. An integer is *resolved* once its carries have been
+//! propagated: its digits then lie from 0 to 3, and are within the noise budget.
 
 mod bits;
 mod compare;
@@ -19,11 +20,11 @@ use crate::digits::{Builder, Digit};
 /// How carries and comparisons travel along an integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Chains {
-    /// From digit to digit, in the fewest rotations.
+    /// Ripple from digit to digit, which takes the fewest rotations.
     Long,
-    /// From digit to digit, but a tall column is summed as a tree, without multi-value bootstraps.
+    /// Ripple from digit to digit, but sum a column of many terms as a tree, without multi-value bootstraps.
     Medium,
-    /// Through a tree, for threads that would otherwise idle.
+    /// Use trees of logarithmic depth. That takes more rotations, and pays when threads would otherwise be idle.
     Short,
 }
 
@@ -42,7 +43,7 @@ fn known_value(digits: &[Digit]) -> Option<U256> {
     digits.iter().rev().try_fold(U256::ZERO, |bits, digit| Some(bits << 2 | U256::from(digit.value()? as u8)))
 }
 
-/// The digits up to the last that may not be zero.
+/// The digits without those at the top that are known to be zero.
 fn significant(digits: &[Digit]) -> &[Digit] {
     &digits[..digits.iter().rposition(|digit| digit.high() > 0).map_or(0, |last| last + 1)]
 }

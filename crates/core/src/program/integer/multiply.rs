@@ -1,11 +1,12 @@
-//! Products, left as unresolved sums.
+//! Schoolbook multiplication: a · b = Σ a_i · b_j · 4^(i + j). A product is returned as a sum whose carries have not
+//! been propagated, so that further additions can share that work.
 
 use ethnum::U256;
 
 use super::{Columns, Integers, known_digits, known_value, significant};
 use crate::digits::Digit;
 
-/// From this many digits on, centring both factors saves more rotations than it costs.
+/// From this many digits on, recoding both factors with digits from −1 to 2 saves more rotations than it costs.
 const CENTRE_FROM: usize = 12;
 
 /// Digit 1 in every place. Adding it, and then taking 1 off each digit, gives digits from −1 to 2.
@@ -20,7 +21,8 @@ impl Integers {
         }
     }
 
-    /// Shifted copies of `digits`, with no rotation.
+    /// Multiplies by a public factor. The product is a sum of shifted multiples of `digits`, so it takes no rotation
+    /// except to refresh noisy ones.
     fn scale(&mut self, digits: &[Digit], factor: U256) -> Columns {
         let centred = known_digits(factor.wrapping_add(ONES), digits.len());
         let factors: Vec<(usize, i32)> =
@@ -37,10 +39,11 @@ impl Integers {
         product
     }
 
-    /// One rotation for each pair of digits gives their whole product.
+    /// Multiplies two encrypted integers, with one rotation for each product a_i · b_j.
     fn long_multiply(&mut self, a: &[Digit], b: &[Digit]) -> Columns {
         let count = a.len();
-        // Products of centred digits span 7 values and not 10, so two and a digit fill a bootstrap exactly.
+        // Products of centred digits have 7 possible values and not 10, so the sum of two of them and an ordinary digit
+        // has exactly the 16 values that a bootstrap can read.
         let factors = [a, b].map(|digits| (digits, self.without_sign_fill(digits)));
         let centre = factors.iter().all(|(_, short)| significant(short).len() >= CENTRE_FROM);
         let [a, b] = factors.map(|(digits, short)| {
@@ -51,7 +54,7 @@ impl Integers {
         for (i, x) in a.iter().enumerate() {
             for (j, y) in b.iter().take(count - i).enumerate() {
                 let kept = if i + j + 1 == count { 3 } else { -1 };
-                // In one order, so that a square reuses its mirrored pairs.
+                // The pair is sorted, so that in a square a_i · a_j and a_j · a_i share a bootstrap.
                 product.push(i + j, self.builder.lookup_pair(x.min(y), x.max(y), |x, y| (x * y) & kept));
             }
         }

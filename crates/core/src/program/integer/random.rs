@@ -6,13 +6,14 @@ use ethnum::U256;
 use super::{Columns, Integers, known_digits};
 use crate::digits::Digit;
 
-/// With this many digits beyond the bound's own, each value's probability is within 2^-40 of its share.
+/// With this many more random digits than the bound has, each value's probability differs from 1/bound by a fraction of
+/// at most 2^-40.
 const SPARE_DIGITS: usize = 20;
 
 impl Integers {
     /// The `count` digits of a uniform integer from 0 to `max`.
     pub fn random(&mut self, draw: u32, max: U256, count: usize) -> Vec<Digit> {
-        // The bound is an odd number times 2^twos, and this is that number's half.
+        // Write the bound, max + 1, as (2h + 1) · 2^twos. The match is on h.
         let twos = max.trailing_ones();
         let mut digits = match max.checked_shr(twos + 1).unwrap_or(U256::ZERO) {
             U256::ZERO => self.random_bits(draw, twos as usize),
@@ -31,7 +32,8 @@ impl Integers {
         (0..bits.div_ceil(2)).map(digit).collect()
     }
 
-    /// Below 3 · 2^bits. Each digit that is added modulo 3 divides the bias by four.
+    /// A value below 3 · 2^bits. Its top part is a sum of random digits modulo 3, in which each further digit divides
+    /// the bias by four.
     fn random_thirds(&mut self, draw: u32, bits: usize) -> Vec<Digit> {
         let mut digits = self.random_bits(draw, bits);
         let mut pool: Vec<_> = (digits.len()..).take(SPARE_DIGITS + 1).map(|at| self.builder.draw(draw, at)).collect();
@@ -49,10 +51,12 @@ impl Integers {
         digits
     }
 
-    /// The whole part of the bound times a random fraction. Only the carries of the fraction's digits are computed.
+    /// Computes ⌊(max + 1) · x / 4^n⌋ for a random x of n digits. Of the product's low n digits only the carries are
+    /// needed.
     fn random_scaled(&mut self, draw: u32, max: U256) -> Vec<Digit> {
         let whole = (256 - max.leading_zeros()).div_ceil(2) as usize;
-        let (fraction, limit) = (whole + SPARE_DIGITS, known_digits(max, whole));
+        let fraction = whole + SPARE_DIGITS;
+        let limit = known_digits(max, whole);
         // The digits of max + 1, from −1 to 2.
         let mut carry = 1;
         let centre = |digit: i32| {

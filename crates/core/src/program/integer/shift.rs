@@ -1,4 +1,5 @@
-//! Shifts and rotations: one stage for each bit of the amount. A stage whose bit is public takes no choice.
+//! Shifts and bit rotations, by a barrel shifter: stage i shifts by 2^i bits if bit i of the amount is set. A stage
+//! whose bit is public needs no `select`.
 
 use super::Integers;
 use crate::digits::Digit;
@@ -24,7 +25,7 @@ impl Shift {
 }
 
 impl Integers {
-    /// The amount counts modulo the width, which is a power of two; every unsigned type has enough bits for that.
+    /// The amount is taken modulo the width, which is a power of two; every unsigned type has enough bits for that.
     pub fn shift(&mut self, shift: Shift, digits: &[Digit], amount: &[Digit], signed: bool) -> Vec<Digit> {
         let count = digits.len();
         let fill = if signed && shift == Shift::Right { &self.sign(digits) * 3 } else { Digit::ZERO };
@@ -34,13 +35,15 @@ impl Integers {
         let mut digits = self.shift_one_bit(shift, digits, &odd, &fill);
         for stage in 0..count.ilog2() as usize {
             let moved = |place| shift.origin(place, 1 << stage, count).map_or(&fill, |origin| &digits[origin]).clone();
-            let (moved, condition): (Vec<Digit>, _) = ((0..count).map(moved).collect(), bit(self, stage + 1));
+            let moved: Vec<Digit> = (0..count).map(moved).collect();
+            let condition = bit(self, stage + 1);
             digits = self.select(&condition, &moved, &digits);
         }
         digits
     }
 
-    /// Shifts by `bit`, which is 0 or 1. What a digit keeps and what it hands on come from one rotation.
+    /// Shifts by `bit`, which is 0 or 1. One rotation gives both the part of a digit that stays and the part that moves
+    /// to its neighbour.
     pub(super) fn shift_one_bit(&mut self, shift: Shift, digits: &[Digit], bit: &Digit, fill: &Digit) -> Vec<Digit> {
         let is_left = matches!(shift, Shift::Left | Shift::RotateLeft);
         let kept = |digit: i32, bit: i32| if is_left { digit << bit & 3 } else { digit >> bit };

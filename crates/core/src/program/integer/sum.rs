@@ -1,4 +1,8 @@
-//! Sums. Terms pile up in columns for free; carries are resolved once, in bootstraps that are as full as can be.
+//! Addition. The terms of a sum are collected in columns, one for each power of 4, which takes no bootstrap. Carries
+//! are propagated only once, when the digits are needed.
+//!
+//! To do that, as many terms of a column as range and noise allow are added to a total t ≤ 15. A bootstrap gives the
+//! carry ⌊t/4⌋, which joins the next column, and t mod 4 replaces the terms. This repeats until one digit is left.
 
 use ethnum::U256;
 
@@ -6,7 +10,7 @@ use super::{Chains, Integers, known_digits};
 use crate::digits::{Digit, MAX_TERM_NOISE};
 use crate::params::MAX_NOISE;
 
-/// A column is thinned when it passes this many terms, so that a long sum holds few digits at a time.
+/// A column is compressed when it exceeds this many terms, so that a long sum holds few digits at a time.
 const TALL: usize = 64;
 
 /// Digits that are not negative, and a constant.
@@ -16,7 +20,7 @@ struct Column {
     constant: i64,
 }
 
-/// An integer modulo 4^columns.
+/// The integer Σ 4^i · (the total of column i), modulo 4^columns.
 #[derive(Clone)]
 pub struct Columns(Vec<Column>);
 
@@ -25,7 +29,8 @@ impl Columns {
         Self(vec![Column::default(); count])
     }
 
-    /// Adds `digit · 4^place`. The digit is quiet and spans at most 16 values, which may be negative.
+    /// Adds `digit · 4^place`. The digit must be within the noise budget, and span at most 16 values, which may be
+    /// negative.
     pub fn push(&mut self, place: usize, digit: Digit) {
         let Some(column) = self.0.get_mut(place) else { return };
         let low = digit.low();
@@ -74,7 +79,8 @@ impl Integers {
         sum
     }
 
-    /// The same integer with fewer digits: a run of threes at the top, all there or not together, is one −1.
+    /// Writes a sign-extended integer with fewer digits. If the top digits from place k up all equal 3 · s for a bit s,
+    /// they are worth −s · 4^k modulo the width, so one digit −s replaces them.
     pub(super) fn without_sign_fill(&mut self, digits: &[Digit]) -> Vec<Digit> {
         let top = &digits[digits.len() - 1];
         let start = digits.iter().rposition(|digit| digit != top).map_or(0, |below| below + 1);
@@ -110,7 +116,7 @@ impl Integers {
         places.map(digit).collect()
     }
 
-    /// Compresses all columns at once, again and again, until each is one quiet total of at most 6.
+    /// Compresses all columns in rounds, until each is one total of at most 6 that is within the noise budget.
     fn flatten(&mut self, mut sum: Columns) -> Vec<Digit> {
         loop {
             (0..sum.0.len()).for_each(|place| sum.absorb_constant(place));
@@ -122,7 +128,7 @@ impl Integers {
             if let Some(totals) = sum.0.iter().map(total).collect() {
                 return totals;
             }
-            // From the top, so that no column waits for a carry of the same round.
+            // Columns are taken from the top down, so that none waits for a carry of the same round.
             for place in (0..sum.0.len()).rev() {
                 self.compress(&mut sum, place, 0);
                 let low = sum.0[place].terms.pop().expect("one digit is left");
@@ -161,8 +167,9 @@ impl Integers {
         }
     }
 
-    /// Puts a group's carry in the next column. Gives the low digit too, where the carry's rotation is the best way to
-    /// get it: up to eight values share a rotation anyway, and the noise must leave room for further terms.
+    /// Adds the carry ⌊t/4⌋ of a group's total t to the next column. Also returns the low digit t mod 4, if it can be
+    /// had from the carry's rotation with enough noise budget left for further terms. A total of up to eight values
+    /// needs no such help, since two tables of that size share a rotation anyway.
     ///
     /// Subtracting the carry adds to the group's noise. Where that is too much, and `may_split`, a multi-value
     /// bootstrap gives both, with noise that does not depend on the group's.

@@ -18,8 +18,8 @@ pub enum Sharing {
     ManyLut,
 }
 
-/// A method for [`Bootstrapper::full_domain`], with the keys that it needs. They lead from the bootstrapper's key to
-/// that key again.
+/// A method for [`Bootstrapper::full_domain`], with the keys that it needs. Their inputs and outputs must both be under
+/// the bootstrapper's key.
 #[derive(Clone, Copy)]
 pub enum FullDomain<'a> {
     /// Algorithm 12: reads both halves of the table and the input's sign, and chooses by two LWE multiplications.
@@ -66,7 +66,8 @@ impl Bootstrapper {
 
     /// The predicted variance of [`full_domain`](Self::full_domain), over inputs that are uniform.
     pub fn full_domain_variance(&self, table: &[u64], method: FullDomain<'_>) -> Result<f64> {
-        let (phases, rotation) = (self.phases(table)?, self.set.variance());
+        let phases = self.phases(table)?;
+        let rotation = self.set.variance();
         Ok(match method {
             FullDomain::Tensor(switch, multiplier, _) => {
                 2.0 * multiplier.lwe_variance(switch, table.len().ilog2(), [rotation; 2])
@@ -77,7 +78,7 @@ impl Bootstrapper {
                     (0..gadget.levels).map(|level| f64::from(gadget.digit(level)(high.minus(*low))).powi(2)).sum()
                 };
                 let square = low.iter().zip(&high).map(digits).sum::<f64>() / low.len() as f64;
-                // A constant polynomial's errors, in all its coefficients, meet equal digits.
+                // The constant polynomial has errors in all its coefficients, and each is multiplied by equal digits.
                 rotation + square * (rotation + switch.pack_variance(1))
             }
             FullDomain::Chaining => rotation,
@@ -108,7 +109,8 @@ impl Bootstrapper {
         multiplier: &Multiplier,
         sharing: Sharing,
     ) -> Result<Lwe> {
-        let ((low, high), bits) = (halves(phases), phases.len().ilog2());
+        let (low, high) = halves(phases);
+        let bits = phases.len().ilog2();
         let half_unit = 1 << (63 - bits);
         let read = self.read(&input, &[&low, &high, &vec![half_unit; low.len()]], sharing)?;
         // The sign is ±1/2: these are 1 for a lower value, and −1 for an upper one.
@@ -129,10 +131,12 @@ impl Bootstrapper {
         sharing: Sharing,
     ) -> Result<Lwe> {
         if gadget.precision() < phases.len().ilog2() {
-            let (precision, bits) = (gadget.precision(), phases.len().ilog2());
+            let precision = gadget.precision();
+            let bits = phases.len().ilog2();
             return Err(error!(InvalidValue, "the decomposition keeps {precision} bits; give it the table's {bits}"));
         }
-        let ((low, high), ring) = (halves(phases), self.set.shape.0);
+        let (low, high) = halves(phases);
+        let ring = self.set.shape.0;
         let half_weights: Vec<u64> = (0..gadget.levels).map(|level| gadget.weight::<u64>(level) / 2).collect();
         let tables: Vec<Vec<u64>> = half_weights.iter().map(|half| vec![half.negated(); low.len()]).collect();
         let mut signs = self.read(&input, &tables.iter().map(Vec::as_slice).collect::<Vec<_>>(), sharing)?;
@@ -163,7 +167,7 @@ impl Bootstrapper {
     }
 }
 
-/// The half-domain tables that give the entries of the lower values, and of the upper ones.
+/// Splits a table into two half-domain tables: one for the lower half of the values, and one for the upper half.
 fn halves(phases: &[u64]) -> (Vec<u64>, Vec<u64>) {
     let (low, high) = phases.split_at(phases.len() / 2);
     (low.to_vec(), high.iter().map(|phase| phase.negated()).collect())

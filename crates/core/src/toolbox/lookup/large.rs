@@ -100,18 +100,23 @@ fn base(digits: usize, len: usize) -> Result<usize> {
     Ok(1 << (bits / digits))
 }
 
-/// For each digit, the table from `carry · base + digit` to the next carry in its place, or at last to the entry.
+/// The chain's tables, one for each digit. Each maps `carry · base + digit` to the next carry, already multiplied by
+/// the base. The last maps to the table's entry instead.
 fn links(table: &[u64], base: usize, entries: usize) -> Result<Vec<Table>> {
-    let (mut rests, mut links) = (vec![table.to_vec()], Vec::new());
+    let mut rests = vec![table.to_vec()];
+    let mut links = Vec::new();
     while rests[0].len() > 1 {
         if rests.len() * base > entries {
-            let (digit, needed) = (links.len(), (rests.len() * base).next_power_of_two());
+            let digit = links.len();
+            let needed = (rests.len() * base).next_power_of_two();
             return Err(error!(
                 InvalidValue,
                 "digit {digit} and its carry need {needed} entries, not {entries}; give more, or use the tree"
             ));
         }
-        let (mut next, mut carries, mut link) = (Vec::new(), HashMap::new(), vec![0; entries]);
+        let mut next = Vec::new();
+        let mut carries = HashMap::new();
+        let mut link = vec![0; entries];
         for (at, entry) in link.iter_mut().enumerate().take(rests.len() * base) {
             let rest: Vec<u64> = rests[at / base][at % base..].iter().step_by(base).copied().collect();
             let carry = *carries.entry(rest.clone()).or_insert_with(|| {

@@ -136,14 +136,16 @@ impl Bootstrapper {
     }
 
     fn interleaved(&self, inputs: &[Switched], tables: &[&[u64]]) -> Result<Vec<Vec<Lwe>>> {
-        let (ring, group) = (self.set.shape.0, tables.len().next_power_of_two());
+        let ring = self.set.shape.0;
+        let group = tables.len().next_power_of_two();
         let entries = tables.first().map_or(0, |table| table.len());
         if tables.is_empty() || tables.iter().any(|table| table.len() != entries) {
             return Err(error!(InvalidValue, "give at least one table, and all of one length"));
         }
         check_entries(entries, ring.degree)?;
         if group > ring.degree / entries {
-            let (count, most) = (tables.len(), ring.degree / entries);
+            let count = tables.len();
+            let most = ring.degree / entries;
             return Err(error!(InvalidValue, "there are {count} tables of {entries} entries; give at most {most}"));
         }
         let entry = |at: usize| tables.get(at % group).map_or(0, |table| table[at * entries / ring.degree]);
@@ -163,7 +165,8 @@ impl Bootstrapper {
         Ok(small.map(|small| small.words.convert()).collect())
     }
 
-    /// An output plus an input, under the input's key: a sum under the large key takes one key switch's noise, not two.
+    /// Adds a bootstrap's output to an input, under the input's key. If that is the large key, the sum later takes the
+    /// noise of one key switch and not of two.
     fn sum(&self, mut output: Lwe, input: &Lwe) -> Result<Lwe> {
         if input.tag == self.key_switch.to {
             output = self.key_switch.switch(&[output])?.remove(0);
@@ -178,7 +181,8 @@ impl Bootstrapper {
         Ok(())
     }
 
-    /// Turns each accumulator, a table of `entries`, until its input's entry is at the start.
+    /// Blind rotation: multiplies each accumulator, a table of `entries`, by X^−φ for its input's rounded phase φ. That
+    /// brings the input's entry to the constant coefficient.
     fn rotate<'a>(
         &self,
         pairs: impl Iterator<Item = (&'a Switched, &'a Glwe<u64>)>,
@@ -186,15 +190,16 @@ impl Bootstrapper {
         group_log: u32,
     ) -> Vec<Glwe<u64>> {
         let start = |(input, accumulator): (&Switched, &Glwe<u64>)| {
-            // A value then lies in the middle of its run.
+            // Adding half an entry's width puts each value in the middle of its run of coefficients.
             let mut centred = input.clone();
             centred.add_constant((1 << 30) / entries as u32);
             let (powers, body_power) = switch_modulus(&centred, self.set.shape.0.degree, group_log);
             Rotation { accumulator: accumulator.rotated(body_power), powers }
         };
-        let (mut rotations, workspace) = (pairs.map(start).collect::<Vec<_>>(), &mut Workspace::default());
+        let mut rotations = pairs.map(start).collect::<Vec<_>>();
+        let workspace = &mut Workspace::default();
         match &self.rotation {
-            // Words of 32 bits are faster, and their rounding is lost beside that of so short a gadget.
+            // Words of 32 bits are faster, and their rounding error is negligible beside that of so short a gadget.
             Rotator::Plain(key) if self.set.rotation.gadget.precision() <= 24 => {
                 let narrow = |Rotation { accumulator, powers }: Rotation<u64>| Rotation {
                     accumulator: accumulator.convert(),

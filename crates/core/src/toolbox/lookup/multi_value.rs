@@ -72,7 +72,8 @@ impl Bootstrapper {
     /// The full GGSW bootstrap of `input`, for tables of `entries`: one rotation for each row of a GGSW ciphertext of
     /// the given `decomposition`.
     pub fn monomial(&self, input: &Lwe, entries: usize, decomposition: Decomposition) -> Result<Monomial> {
-        let (ring, gadget) = (self.set.shape.0, decomposition.gadget);
+        let ring = self.set.shape.0;
+        let gadget = decomposition.gadget;
         check_entries(entries, ring.degree)?;
         check_noise(product_variance(&self.set, decomposition), 2)?;
         self.set.shape.check_rows(3 * (ring.rank + 1) * decomposition.levels())?;
@@ -103,7 +104,8 @@ impl MultiValue {
 
     /// The predicted variance of [`look_up`](Self::look_up).
     pub fn variance(&self, table: &[i16]) -> Result<f64> {
-        let (terms, ring) = (self.terms(table)?, self.set.shape.0);
+        let terms = self.terms(table)?;
+        let ring = self.set.shape.0;
         let covariance = |a: usize, b: usize| match a.abs_diff(b) {
             0 => self.set.variance(),
             distance => self.set.covariance() * (1.0 - 2.0 * distance as f64 / ring.degree as f64),
@@ -116,10 +118,12 @@ impl MultiValue {
     fn terms(&self, table: &[i16]) -> Result<Vec<(usize, i32)>> {
         check_length(table.len(), self.entries)?;
         let degree = self.set.shape.0.degree;
-        let (run, entry) = (degree / self.entries, |at: usize| i32::from(table[at]));
-        // The corner case: where the table wraps round, its difference is the sum of two entries, and so up to twice
-        // as large as the others. Coefficients next to each other hold the same value, so a sum of several multiplies
-        // it with linear growth of the variance (algorithm 8). They take at most a sixteenth of the margin.
+        let run = degree / self.entries;
+        let entry = |at: usize| i32::from(table[at]);
+        // Where the table wraps round negacyclically, its difference is the sum of two entries, and so up to twice as
+        // large as the others. Neighbouring coefficients of the accumulator hold the same value, so adding several of
+        // them multiplies that value while the variance grows only linearly (algorithm 8). The coefficients used take
+        // up at most a sixteenth of the margin.
         let corner = entry(0) + entry(self.entries - 1);
         let count = corner.abs().min(run as i32 / 16).max(1);
         let share = |at: i32| match (at - count / 2, (corner + at).div_euclid(count)) {
@@ -149,8 +153,9 @@ impl Monomial {
 
 fn product_variance(set: &BootstrapSet, Decomposition { gadget, .. }: Decomposition) -> f64 {
     let ring = set.shape.0;
-    let (rows, degree) = ((ring.rank + 1) as f64 * f64::from(gadget.levels), ring.degree as f64);
-    // The digits' mean of −1/2 adds up over what the coefficients' errors share.
+    let rows = (ring.rank + 1) as f64 * f64::from(gadget.levels);
+    let degree = ring.degree as f64;
+    // The decomposition's digits have a mean of −1/2, which adds up over the correlated part of the errors.
     let row = degree * noise::digit_square(gadget) * set.variance() + degree * degree / 12.0 * set.covariance();
     rows * row + noise::phase_gain(&ring) * noise::rounding(gadget.precision())
 }

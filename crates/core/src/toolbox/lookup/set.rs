@@ -89,7 +89,7 @@ impl BootstrapSet {
         self.small.check_rows(switch_rows).map_err(named("key_switch"))?;
         let storage = self.unfolding.map_or(Storage::Expanded, |(_, storage)| storage);
         storage.check(&self.shape, self.rotation_rows()).map_err(named("rotation"))?;
-        // Three deviations within the margin of one bit.
+        // Three standard deviations of the error must fit within the margin of a one-bit message.
         let terms = [
             ("`rotation` is too noisy; use smaller digits, more of them, or less noise in `shape`", self.variance()),
             ("`key_switch` is too noisy; use smaller digits, more of them, or less noise in `small`", self.switching()),
@@ -106,7 +106,7 @@ impl BootstrapSet {
         self.shape
     }
 
-    /// The external products of a rotation.
+    /// The number of external products in a rotation.
     pub(super) fn steps(&self) -> usize {
         self.small.0.dimension().div_ceil(self.unfolding.map_or(1, |(bits, _)| bits as usize))
     }
@@ -125,15 +125,19 @@ impl BootstrapSet {
         of_key + noise::phase_gain(&self.shape.0) * of_words
     }
 
-    /// Between neighbouring coefficients of a rotation; it falls evenly to minus that at a distance of N. The mask's
-    /// errors are multiplied by the key, whose mean of 1/2 carries each into every coefficient alike.
+    /// The covariance between the errors of neighbouring coefficients of a rotation. It falls linearly with distance,
+    /// to its negative at a distance of N. It arises because the mask's errors are multiplied by the key, whose mean of
+    /// 1/2 spreads each of them equally over all coefficients.
     pub(super) fn covariance(&self) -> f64 {
         self.shape.0.dimension() as f64 / 4.0 * self.errors().1
     }
 
-    /// What the key's noise adds to a rotation's phase, and what rounding adds to each word of its ciphertext.
+    /// The variance that the key's noise adds to a rotation's phase, and the variance that rounding adds to each word
+    /// of its ciphertext.
     fn errors(&self) -> (f64, f64) {
-        let (ring, gadget, rows) = (&self.shape.0, self.rotation.gadget, self.ggsw_rows());
+        let ring = &self.shape.0;
+        let gadget = self.rotation.gadget;
+        let rows = self.ggsw_rows();
         // An unfolded step multiplies each of its ciphertexts by X^c − 1, of squared norm 2. A step passes on the
         // decomposition's rounding unless all its key bits are zero.
         let (ciphertexts, roundings) = match self.unfolding {
@@ -145,13 +149,14 @@ impl BootstrapSet {
         (self.steps() as f64 * of_key, self.steps() as f64 * of_words)
     }
 
-    /// What the key switch adds.
+    /// The variance that the key switch adds.
     fn switching(&self) -> f64 {
-        let (dimension, gadget) = (self.small.0.dimension(), self.key_switch.gadget);
+        let dimension = self.small.0.dimension();
+        let gadget = self.key_switch.gadget;
         noise::key_switch(self.shape.0.dimension(), &KeySwitching { dimension, noise: self.small.0.noise, gadget })
     }
 
-    /// What the modulus switch adds, when it leaves room for `tables` interleaved tables.
+    /// The variance that the modulus switch adds, when it leaves room for `tables` interleaved tables.
     fn rounding(&self, tables: usize) -> f64 {
         let group = tables.clamp(1, self.shape.0.degree).next_power_of_two();
         noise::centred_rounding(self.small.0.dimension(), (2 * self.shape.0.degree / group).ilog2())

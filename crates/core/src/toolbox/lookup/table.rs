@@ -6,7 +6,8 @@ use crate::params::Ring;
 use crate::toolbox::ciphertext::Tag;
 use crate::toolbox::{Glwe, Key, Lwe, PublicSwitch};
 
-/// B phases, for B a power of two. An input of phase m/2B picks entry m; for m from B on, minus entry m − B.
+/// A table of B phases, where B is a power of two. An input of phase m/2B gives entry m if m < B, and otherwise the
+/// negative of entry m − B.
 ///
 /// An encrypted table hides the function, and adds its own noise to the output:
 ///
@@ -72,7 +73,7 @@ pub(super) fn check_entries(len: usize, most: usize) -> Result<()> {
     Ok(())
 }
 
-/// Refuses noise whose three deviations pass half the distance between `values` values.
+/// Refuses a variance if three standard deviations exceed half the distance between `values` evenly spaced values.
 pub(super) fn check_noise(variance: f64, values: usize) -> Result<()> {
     if 3.0 * variance.sqrt() > 0.5 / values as f64 {
         return Err(error!(
@@ -83,7 +84,7 @@ pub(super) fn check_noise(variance: f64, values: usize) -> Result<()> {
     Ok(())
 }
 
-/// Each entry over an equal run of coefficients (equation 1).
+/// Builds a test polynomial, in which each entry fills an equal run of coefficients (equation 1).
 pub(super) fn spread(entries: &[u64], degree: usize) -> Vec<u64> {
     entries.iter().flat_map(|entry| std::iter::repeat_n(*entry, degree / entries.len())).collect()
 }

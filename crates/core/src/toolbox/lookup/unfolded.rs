@@ -25,7 +25,8 @@ pub(super) struct UnfoldedKey {
 
 impl UnfoldedKey {
     pub fn new(key: &Key, small: &Key, set: &BootstrapSet, bits: u32, storage: Storage) -> Result<Self> {
-        let (mut secret, bits) = (key.polynomials(&key.shape)?, bits as usize);
+        let mut secret = key.polynomials(&key.shape)?;
+        let bits = bits as usize;
         let rows = Rows::new(key, set.rotation_rows(), storage, |encryptor, out| {
             for step in small.bits.bits().chunks(bits) {
                 for pattern in 1..1 << bits {
@@ -48,8 +49,10 @@ impl UnfoldedKey {
 
     /// The rows of Σ_p (X^⟨powers, p⟩ − 1) · K_p.
     fn sum(&self, step: usize, powers: &[u32]) -> Vec<Glwe<u64>> {
-        let (ring, height) = (self.set.shape.0, self.set.ggsw_rows());
-        let (mut sums, mut term) = (vec![Glwe::zero(&ring); height], vec![0; ring.degree]);
+        let ring = self.set.shape.0;
+        let height = self.set.ggsw_rows();
+        let mut sums = vec![Glwe::zero(&ring); height];
+        let mut term = vec![0; ring.degree];
         let len = ((1 << self.bits) - 1) * height;
         self.rows.visit(step * len..(step + 1) * len, |at, row| {
             let pattern = at % len / height + 1;

@@ -25,7 +25,7 @@ pub struct PrfEvaluator {
     rotation: RotationKey,
     /// The key that rotations come out under.
     tag: Tag,
-    /// Back to the function's key, for the next rotation.
+    /// The switch back to the function's key, which comes between two rotations.
     switch: Option<KeySwitch>,
     output: Tag,
     bytes: usize,
@@ -112,7 +112,8 @@ impl PrfEvaluator {
         Ok(outputs.into_iter().map(|words| Lwe { tag: self.output, words }).collect())
     }
 
-    /// Section 5. The function is negacyclic as it stands, or with padding, once it is centred on zero.
+    /// Section 5: one rotation. Without padding the function is negacyclic as it is. With padding it becomes so once
+    /// its values are centred on zero.
     fn depth_one(&self, inputs: Vec<Words>) -> Vec<Words> {
         let centre = match self.prf.kind {
             PrfKind::Padded(padding) => (1 << (63 - padding)) - self.step() / 2,
@@ -124,21 +125,26 @@ impl PrfEvaluator {
         outputs
     }
 
-    /// Section 3. f_C moves each value to the middle of a half step, where no two lie half a turn apart.
+    /// Section 3: two rotations. The first, f_C, moves each value to the middle of a half step, so that no two values
+    /// differ by 1/2 and the second can apply any table.
     fn depth_two(&self, mut inputs: Vec<Words>, switch: &KeySwitch) -> Result<Vec<Words>> {
-        let (step, p) = (self.step(), 1 << self.prf.set.bits);
+        let step = self.step();
+        let p = 1 << self.prf.set.bits;
         let half_step = self.prf.set.shape.0.degree as u64 / p;
         add_constant(&mut inputs, step / 2);
         let compressed = self.boot(&inputs, switch, |at| step / 4 * (at / (2 * half_step) * 2 + 1))?;
-        // f_eval. The upper values lie in the last quarter turn, backwards, so the second holds their negations.
+        // This is f_eval. The upper values lie in the last quarter of the torus, in reverse order, so by negacyclicity
+        // the table's second quarter holds their negations.
         let value = |place| if place < p / 2 { place } else { place + 1 + p / 2 };
         Ok(self.rotate(&compressed, |at| step.wrapping_mul(value(at / half_step))))
     }
 
-    /// Appendix C, with β = Δ/16: it isolates what lies below Δ, and subtracts it.
+    /// Appendix C, with β = Δ/16: three rotations isolate the phase modulo Δ, which is then subtracted.
     fn depth_three(&self, mut sums: Vec<Words>, switch: &KeySwitch) -> Result<Vec<Words>> {
         const QUARTER: u64 = 1 << 62;
-        let (step, bits, degree) = (self.step(), self.prf.set.bits, self.prf.set.shape.0.degree as u64);
+        let step = self.step();
+        let bits = self.prf.set.bits;
+        let degree = self.prf.set.shape.0.degree as u64;
         // Reduces each word modulo Δ, and reads it modulo Δ · 2^lift.
         let reduce = |inputs: &[Words], lift: u32| -> Vec<Words> {
             inputs.iter().map(|input| lattice::Lwe(input.0.iter().map(|word| word << bits >> lift).collect())).collect()
@@ -148,7 +154,7 @@ impl PrfEvaluator {
             self.boot(&reduce(&sums, 0), switch, |at| if at < degree / 2 { (step / 4).negated() } else { 0 })?;
         subtract(&mut sums, &nudges);
         add_constant(&mut sums, (step / 16).minus(step / 4));
-        // Lines 4 to 7, where a turn is 2Δ: f_0 clears the top bit, which the lift leaves to chance.
+        // Lines 4 to 7, which work modulo 2Δ: f_0 clears the top bit, which is arbitrary after the lift.
         let mut rests = reduce(&sums, 1);
         let tops = self.boot(&rests, switch, |_| QUARTER.negated())?;
         subtract(&mut rests, &tops);
@@ -191,10 +197,12 @@ fn subtract(sums: &mut [Words], terms: &[Words]) {
 
 /// An output's variance, and log2 of the probability that a rotation or the decryption misreads its input.
 fn predict(prf: &Prf, key_switch: f64) -> (f64, f64) {
-    let (dimension, p) = (prf.set.secret.0.dimension(), f64::from(1 << prf.set.bits));
+    let dimension = prf.set.secret.0.dimension();
+    let p = f64::from(1 << prf.set.bits);
     let rotation = noise::Pace::Single.rotation(&prf.set.shape.0, dimension, prf.set.rotation.gadget);
-    let (boot, modulus_switch) = (rotation + key_switch, noise::centred_rounding(dimension, prf.modulus_bits()));
-    // Each rotation of a noisy input: its margin, and the input's variance.
+    let boot = rotation + key_switch;
+    let modulus_switch = noise::centred_rounding(dimension, prf.modulus_bits());
+    // For each rotation whose input is noisy, this lists the margin and the input's variance.
     let (variance, noisy) = match prf.kind {
         PrfKind::DepthTwo => (rotation, vec![(0.25 / p, boot)]),
         PrfKind::DepthThree => {

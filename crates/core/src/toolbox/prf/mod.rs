@@ -70,7 +70,8 @@ impl Prf {
     pub fn new(set: &PrfSet, kind: PrfKind) -> Result<Self> {
         set.shape.fft()?;
         // Lemmas 5.4 and 5.5 need N > p and N > 2p, and the deeper functions a whole Δ/4.
-        let (bits, degree) = (set.bits, set.shape.0.degree);
+        let bits = set.bits;
+        let degree = set.shape.0.degree;
         let most = degree.ilog2() - if kind == PrfKind::Nearest { 2 } else { 1 };
         if !(1..=most).contains(&bits) {
             return Err(error!(InvalidValue, "the set has {bits} bits; {kind:?} at degree {degree} takes 1 to {most}"));
@@ -93,7 +94,7 @@ impl Prf {
         Ok(PrfCiphertext { nonce, values: self.add_pad(secret, &nonce, values, 1)? })
     }
 
-    /// Takes the pad off again. Under another key, the values are random.
+    /// Subtracts the pad. With the wrong key it returns random values, and no error.
     pub fn decrypt(&self, secret: &Key, ciphertext: &PrfCiphertext) -> Result<Vec<u32>> {
         self.add_pad(secret, &ciphertext.nonce, &ciphertext.values, -1)
     }
@@ -134,7 +135,9 @@ impl Prf {
 
     /// The random oracle H. Functions that share a key share no vector.
     fn hash(&self, purpose: &str, seed: &[u8; SEED_BYTES]) -> Masks {
-        let (kind, degree, bits) = (self.kind, self.set.shape.0.degree, self.set.bits);
+        let kind = self.kind;
+        let degree = self.set.shape.0.degree;
+        let bits = self.set.bits;
         Masks::new(&format!("fheather toolbox prf {purpose} {kind:?} {degree} {bits}"), seed)
     }
 
@@ -155,11 +158,14 @@ impl Prf {
         self.round(low(secret.bits.dot(vector), self.modulus_bits()))
     }
 
-    /// The value at an inner product below 2N. That is secret, so it meets no branch, index or division.
+    /// Rounds an inner product below 2N to the function's value. The product is secret, so no branch, index or division
+    /// depends on it.
     fn round(&self, product: u32) -> u32 {
-        let (bits, half) = (self.set.bits, self.modulus_bits() - 1);
+        let bits = self.set.bits;
+        let half = self.modulus_bits() - 1;
         // All ones where the sign is negative.
-        let (negative, rest) = ((product >> half).negated(), low(product, half));
+        let negative = (product >> half).negated();
+        let rest = low(product, half);
         let signed = |value: u32| (value ^ negative).minus(negative);
         let nearest = |value: u32, dropped: u32| value.plus(1 << (dropped - 1)) >> dropped;
         let value = match self.kind {
