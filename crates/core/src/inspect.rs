@@ -31,7 +31,7 @@ pub fn inspect(bytes: &[u8]) -> Result<Summary> {
         Kind::SecretKey => drop(SecretKey::from_bytes(bytes)?),
         Kind::PublicKey => drop(PublicKey::from_bytes(bytes)?),
         Kind::WrappedKey => WrappedKey::read(bytes).map(drop)?,
-        Kind::ServerKey => summary.parts = read_parts(bytes)?.1.into_iter().map(|(part, _)| part).collect(),
+        Kind::ServerKey => summary.parts = read_parts(bytes)?.1.into_iter().map(|seeded| seeded.part).collect(),
         Kind::Upload | Kind::Result => summary.mode = Form::read(bytes)?.0.mode(),
         Kind::FhewGateKey => {
             let mut rest = bytes;

@@ -80,6 +80,8 @@ pub use inspect::{Summary, inspect};
 #[cfg(feature = "evaluator")]
 pub use keys::ServerKey;
 pub use keys::{Part, SecretKey, ServerKeyStream};
+#[doc(hidden)]
+pub use params::failure::failure_bounds;
 #[cfg(feature = "evaluator")]
 pub use program::{Cost, Evaluation, Program, Setup};
 pub use types::{Field, Type, Value};

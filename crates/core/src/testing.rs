@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::bootstrap::Rotator;
-use crate::keys::{Part, SecretKey, ServerKey, ServerKeyStream};
+use crate::bootstrap::RotationKey;
+use crate::keys::{Part, SecretKey, ServerKey, ServerKeyStream, ShortKey};
 use crate::lattice::{Lwe, LweSecret};
 use crate::math::sampling::{Masks, Seed};
 use crate::math::torus::Torus;
-use crate::params::RING;
-use crate::params::noise::Pace;
+use crate::params::sets::{self, BootstrapSet};
+use crate::params::{RotationSet, noise};
 use crate::simd::Backend;
 use crate::types::Field;
 
@@ -42,22 +42,73 @@ pub fn server_key() -> &'static ServerKey {
     &KEY
 }
 
-/// The same key, with or without the parts that rotate by pairs.
-pub fn key_at(pace: Pace) -> ServerKey {
-    match pace {
-        Pace::Single => server_key().only(&[Part::Compute, Part::Lwr, Part::Packing, Part::Circuit]),
-        Pace::Pairs => server_key().clone(),
+/// The parts that one evaluation may run on, with the parameters that they must turn out to have.
+pub struct Suite {
+    name: &'static str,
+    parts: &'static [Part],
+    pub digits: BootstrapSet,
+    pub lwr: RotationSet,
+    pub circuit: BootstrapSet,
+    short_keys: [ShortKey; 2],
+}
+
+impl Suite {
+    pub const SINGLE: Self = Self {
+        name: "single steps",
+        parts: &[Part::Compute, Part::Lwr, Part::Packing, Part::Circuit],
+        digits: sets::SINGLE,
+        lwr: sets::LWR_SINGLE,
+        circuit: sets::CIRCUIT_SINGLE,
+        short_keys: [ShortKey::Small, ShortKey::Circuit],
+    };
+    pub const PAIRS: Self = Self {
+        name: "pairs",
+        parts: &[Part::Compute, Part::Lwr, Part::Packing, Part::Circuit, Part::Pairs, Part::CircuitPairs],
+        digits: sets::PAIRS,
+        lwr: sets::LWR_PAIRS,
+        circuit: sets::CIRCUIT_PAIRS,
+        ..Self::SINGLE
+    };
+    pub const ALL: &[Self] = &[Self::SINGLE, Self::PAIRS];
+
+    /// The tests' key, with just these parts.
+    pub fn key(&self) -> ServerKey {
+        let key = server_key().only(self.parts);
+        let found = [key.compute().rotation, key.lwr(), key.circuit().rotation].map(|key| *key.set());
+        assert_eq!(found, [self.digits.rotation, self.lwr, self.circuit.rotation]);
+        key
+    }
+
+    pub fn small_key(&self) -> LweSecret {
+        secret_key().short_key(self.short_keys[0])
+    }
+
+    pub fn circuit_key(&self) -> LweSecret {
+        secret_key().short_key(self.short_keys[1])
+    }
+
+    pub fn unit(&self) -> f64 {
+        noise::unit(&self.digits, &self.lwr)
+    }
+}
+
+impl std::fmt::Display for Suite {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
     }
 }
 
 /// The phase of `lwe` as a rotation reaches it, rounded down to a multiple of 2^`group_log` coefficients.
-pub fn switched_phase(rotator: Rotator<'_>, key: &LweSecret, lwe: &Lwe<u32>, group_log: u32) -> u32 {
-    let (powers, body) = rotator.switch_modulus(lwe, RING.degree, group_log);
-    let case = |([s, t], powers): (&[i32; 2], &[u32; 3])| [0, powers[0], powers[1], powers[2]][(s + 2 * t) as usize];
-    let power = match rotator.pairs {
-        None => key.dot(&powers),
-        Some(_) => key.bits().as_chunks().0.iter().zip(powers.as_chunks().0).map(case).sum(),
+pub fn switched_phase(rotation: &RotationKey, key: &LweSecret, lwe: &Lwe<u32>, group_log: u32) -> u32 {
+    let (powers, body) = rotation.switch_modulus(lwe, group_log);
+    let step = rotation.set().step();
+    let of_step = |(bits, powers): (&[i32], &[u32])| match bits {
+        [0] | [0, 0] => 0,
+        [1] | [1, 0] => powers[0],
+        [0, 1] => powers[1],
+        _ => powers[2],
     };
+    let power: u32 = key.bits().chunks(step.bits()).zip(powers.chunks(step.cases())).map(of_step).sum();
     // A rotation reads the coefficient that is minus its whole power.
     power.plus(body as u32).negated() << 20
 }

@@ -1,15 +1,15 @@
 //! Blind rotation, and the bootstraps that are built on it.
 
 mod circuit;
-mod pairs;
+mod modulus_switch;
 mod programmable;
 mod rotation;
 mod vertical;
 
 pub use circuit::{CircuitKey, gadget_levels};
-pub use pairs::{PairKey, Rotator};
+#[cfg(test)]
+pub use modulus_switch::best_rounding;
+pub use modulus_switch::switch_modulus;
 pub use programmable::{BootstrapKey, Lookup, Table, sum_thresholds};
-#[cfg(feature = "toolbox")]
-pub use rotation::switch_modulus;
-pub use rotation::{BATCH, Rotation, RotationKey};
+pub use rotation::{BATCH, PairProducts, Rotation, RotationKey};
 pub use vertical::{cmux_tree, vertical_packing};

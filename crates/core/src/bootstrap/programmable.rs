@@ -1,15 +1,20 @@
 //! The programmable bootstrap of a digit: key switch, modulus switch, blind rotation, sample extraction.
+//!
+//! The test polynomial v has the table's entry x in its coefficients from x·N/16 on. For an input with the phase φ, the
+//! rotation gives X^(−2N·φ) · v, whose constant coefficient is the entry that φ lies in.
 
-use super::{Rotation, Rotator};
+use super::modulus_switch::best_rounding;
+use super::rotation::{Rotation, RotationKey};
 use crate::lattice::{Glwe, KeySwitchKey, Lwe};
 use crate::math::fft::Workspace;
 use crate::math::torus::Torus;
-use crate::params::{DIGIT_STEP, DIGIT_VALUES, RING};
+use crate::params::{DIGIT_STEP, DIGIT_VALUES, RING, Step};
 
-/// The coefficients of the test polynomial that one value covers.
+/// How many coefficients of the test polynomial hold each entry.
 const BOX: usize = RING.degree / DIGIT_VALUES;
 
-/// What a rotation gives for the values 0 to 15, in half steps. For 16 to 31 it gives the negation.
+/// What a rotation gives for the values 0 to 15, in multiples of half a [`DIGIT_STEP`]. For the values 16 to 31 it
+/// gives their negations.
 pub type Table = [i8; DIGIT_VALUES];
 
 /// One rotation, and the digits to take from it.
@@ -43,21 +48,31 @@ impl Lookup<'static> {
 }
 
 /// A table's entry, in steps, from the outputs of [`Lookup::thresholds`]; twice the entry if they are `doubled`. Its
-/// noise is [`crate::params::noise::Pace::multi_value`] either way.
+/// noise is [`crate::params::noise::multi_value`] either way.
 pub fn sum_thresholds(thresholds: &[Lwe<u32>], doubled: bool, table: &[i8]) -> Lwe<u32> {
     let mut entry = Lwe::trivial(RING.dimension(), DIGIT_STEP.times(i32::from(table[0]) << u8::from(doubled)));
-    for (threshold, pair) in thresholds.iter().zip(table.windows(2)) {
-        entry.add_scaled(threshold, i32::from(pair[1]) - i32::from(pair[0]));
+    // A constant table needs no thresholds, so none may be given.
+    for (at, pair) in table.windows(2).enumerate().filter(|(_, pair)| pair[0] != pair[1]) {
+        entry.add_scaled(&thresholds[at], i32::from(pair[1]) - i32::from(pair[0]));
     }
     entry
 }
 
 pub struct BootstrapKey<'a> {
     pub key_switch: &'a KeySwitchKey,
-    pub rotation: Rotator<'a>,
+    pub rotation: RotationKey,
 }
 
 impl BootstrapKey<'_> {
+    /// The inputs under the short key, ready for the modulus switch.
+    pub fn switch_key(&self, inputs: &[Lwe<u32>]) -> Vec<Lwe<u32>> {
+        let switched = self.key_switch.switch(inputs);
+        if self.rotation.set().step() != Step::Pair {
+            return switched;
+        }
+        switched.into_iter().map(|small| best_rounding(small, self.key_switch)).collect()
+    }
+
     /// For look-ups whose tables are all clear.
     #[cfg(test)]
     pub fn bootstrap(&self, lookups: Vec<Lookup<'_>>, workspace: &mut Workspace) -> Vec<Vec<Lwe<u32>>> {
@@ -74,19 +89,18 @@ impl BootstrapKey<'_> {
         let half_steps = |count: i8| (DIGIT_STEP / 2).times(count.into());
         let (inputs, tables): (Vec<_>, Vec<_>) =
             lookups.into_iter().map(|(l, encrypted)| (l.input, (l.table, encrypted, l.outputs))).unzip();
-        let start = |(small, (table, encrypted, _)): (Lwe<u32>, &(&Table, Option<Glwe<u32>>, _))| {
-            let mut small = self.rotation.finest(small, self.key_switch);
-            // A value then lies in the middle of its box.
+        let start = |(mut small, (table, encrypted, _)): (Lwe<u32>, &(&Table, Option<Glwe<u32>>, _))| {
+            // A value then lies in the middle of its entry's coefficients.
             small.add_constant(half_steps(1));
-            let (powers, body_power) = self.rotation.switch_modulus(&small, RING.degree, 0);
+            let (powers, body_power) = self.rotation.switch_modulus(&small, 0);
             let polynomial: Vec<u32> = table.iter().flat_map(|entry| [half_steps(*entry); BOX]).collect();
-            let mut accumulator = Glwe::trivial(&RING, &polynomial, body_power);
+            let mut accumulator = Glwe::trivial(self.rotation.set().ring(), &polynomial, body_power);
             if let Some(encrypted) = encrypted {
                 accumulator.add_scaled(&encrypted.rotated(body_power), 1);
             }
             Rotation { accumulator, powers }
         };
-        let mut rotations: Vec<_> = self.key_switch.switch(&inputs).into_iter().zip(&tables).map(start).collect();
+        let mut rotations: Vec<_> = self.switch_key(&inputs).into_iter().zip(&tables).map(start).collect();
         self.rotation.rotate(&mut rotations, workspace);
 
         let extract = |rotation: &Rotation<u32>, (start, offset): (u8, i8)| {

@@ -7,12 +7,12 @@
 
 use zeroize::Zeroizing;
 
-use crate::bootstrap::{Rotation, Rotator};
+use crate::bootstrap::{Rotation, RotationKey};
 use crate::lattice::{Glwe, Lwe, LweSecret};
 use crate::math::fft::Workspace;
 use crate::math::sampling::{Masks, SEED_BYTES, Seed};
 use crate::math::torus::Torus;
-use crate::params::{DIGIT_STEP, LWR_DIMENSION, RING};
+use crate::params::{DIGIT_STEP, RING};
 
 pub const BLOCK_DIGITS: usize = 3;
 
@@ -121,7 +121,7 @@ impl Block {
 ///
 /// The public ciphertext is folded into the test polynomial, and the inner product is exact, so there is no key
 /// switch, no modulus switch and no chance of failure.
-pub fn transcipher(key: Rotator<'_>, blocks: &[Block], workspace: &mut Workspace) -> Vec<Vec<Lwe<u32>>> {
+pub fn transcipher(key: &RotationKey, blocks: &[Block], workspace: &mut Workspace) -> Vec<Vec<Lwe<u32>>> {
     let mut rotations: Vec<_> = blocks.iter().map(|block| start_rotation(key, block)).collect();
     key.rotate(&mut rotations, workspace);
     let digit = |rotation: &Rotation<u32>, place| {
@@ -132,7 +132,7 @@ pub fn transcipher(key: Rotator<'_>, blocks: &[Block], workspace: &mut Workspace
     rotations.iter().map(|rotation| (0..BLOCK_DIGITS).map(|place| digit(rotation, place)).collect()).collect()
 }
 
-fn start_rotation(key: Rotator<'_>, Block { mask, ciphertext }: &Block) -> Rotation<u32> {
+fn start_rotation(key: &RotationKey, Block { mask, ciphertext }: &Block) -> Rotation<u32> {
     const SPACING: usize = 2 * RING.degree / MODULUS as usize;
 
     // Coefficient 4y + d is digit d of the plaintext if the inner product is y. It is centred on zero, so that the
@@ -147,8 +147,8 @@ fn start_rotation(key: Rotator<'_>, Block { mask, ciphertext }: &Block) -> Rotat
 
     // With no body, the phase is the inner product, and the modulus switch has nothing to round.
     let entry = |i: usize| mask[i % MASK_WORDS] >> (i / MASK_WORDS * MODULUS_BITS) << (32 - MODULUS_BITS);
-    let words = (0..LWR_DIMENSION).map(|i| entry(i).negated()).chain([0]);
-    let (powers, _) = key.switch_modulus(&Lwe(words.collect()), RING.degree, 0);
+    let words = (0..key.set().dimension()).map(|i| entry(i).negated()).chain([0]);
+    let (powers, _) = key.switch_modulus(&Lwe(words.collect()), 0);
     Rotation { accumulator: Glwe::trivial(&RING, &polynomial, 0), powers }
 }
 

@@ -101,7 +101,9 @@ impl Circuit {
         for gate in &self.gates {
             let is_packed =
                 |source: &u32| form == Form::Result && matches!(self.gates[*source as usize], Gate::Load { .. });
-            // The noise model's own tests allow for one table's output, or for AES's sums of up to eight.
+            // These skip the bounds below. The test `every_bootstrap_around_selectors_fails_at_most_once_in_2_to_the_128`
+            // holds both shapes that are asserted here: one table's output, as `choice`, and AES's sums of up to
+            // eight, as `aes-round` and `aes-output`.
             let is_coarsely_encoded = |source: &u32| match self.gates[*source as usize] {
                 Gate::Load { .. } => form == Form::Upload(Mode::Aes),
                 ref other => matches!(other, Gate::Table { .. } | Gate::Choose { .. }),
@@ -114,20 +116,22 @@ impl Circuit {
                 continue;
             }
             let bound = match gate {
+                // The same test holds this as `low-bit`, which is scaled by 16 and has a margin of 1/4.
                 Gate::Select { .. } => 256.0 * MAX_NOISE,
+                // It holds this within `choice`, whose leaves are scaled by 4.
                 Gate::Choose { .. } => 16.0 * MAX_LEAF_NOISE,
+                // `the_noisiest_result_decrypts_and_unpacks_as_surely` holds this.
                 Gate::Emit { .. } => MAX_RESULT_NOISE,
-                // The noise model's own test allows for the one other term.
+                // So it does this: a result's coefficient, which counts as 1, less eight times a bootstrap's output.
                 _ if gate.sources().iter().any(is_packed) => 1.0 + 64.0,
+                // `the_noisiest_bootstrap_fails_at_most_once_in_2_to_the_128` holds this.
                 _ => MAX_NOISE,
             };
             for digit in gate.operands() {
                 let mut weights = std::collections::BTreeMap::<u32, f64>::new();
                 for (wire, factor) in &digit.terms {
                     let gain = match &self.gates[wire.gate as usize] {
-                        Gate::MultiValue { tables, .. } => {
-                            noise::Pace::Single.multi_value(&tables[usize::from(wire.slot)]).sqrt()
-                        }
+                        Gate::MultiValue { tables, .. } => noise::multi_value(&tables[usize::from(wire.slot)]).sqrt(),
                         _ => 1.0,
                     };
                     *weights.entry(wire.gate).or_default() += f64::from(factor.abs()) * gain;

@@ -8,9 +8,10 @@ use crate::cipher::{Ciphertext, Form, Mode, aes, lwr, public, result, seeded};
 use crate::keys::ServerKey;
 use crate::lattice::{Ggsw, Glwe, Lwe};
 use crate::math::fft::Workspace;
+use crate::math::gadget::Gadget;
 use crate::math::sampling::SEED_BYTES;
 use crate::math::torus::Torus;
-use crate::params::{DIGIT_STEP, KEY_SWITCHING, KeySwitching, RING, circuit};
+use crate::params::{DIGIT_STEP, RING};
 
 /// What a gate gives.
 pub enum Output {
@@ -30,10 +31,14 @@ pub struct Execution<'a> {
 
 /// The output of each gate of each share, in order. All the gates are of one kind.
 pub fn execute(shares: &[Execution<'_>], key: &ServerKey, workspace: &mut Workspace) -> Vec<Output> {
-    let (mut blocks, mut lookups, mut bits, mut outputs) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    // Rotations are gathered, to run together. Other gates give their outputs at once.
+    let mut blocks = Vec::new();
+    let mut lookups = Vec::new();
+    let mut bits = Vec::new();
+    let mut outputs = Vec::new();
     let gates = || shares.iter().flat_map(|share| share.batch.gates.iter().map(move |gate| (share, *gate)));
     for (share, number) in gates() {
-        let prepare = |input: &Digit| set_apart(share.evaluate(input), number, &KEY_SWITCHING);
+        let prepare = |input: &Digit| set_apart(share.evaluate(input), number, key.compute().key_switch.gadget());
         match &share.circuit.gates[number as usize] {
             Gate::Load { .. } => unreachable!("a load is not scheduled"),
             Gate::Transcipher { input, block } => {
@@ -50,7 +55,9 @@ pub fn execute(shares: &[Execution<'_>], key: &ServerKey, workspace: &mut Worksp
                 let lookup = Lookup { input: prepare(&operands[0]), table: &[0; _], outputs: &[(0, 0)] };
                 lookups.push((lookup, Some(table)));
             }
-            Gate::Select { input } => bits.push(set_apart(share.evaluate(input), number, &circuit::KEY_SWITCHING)),
+            Gate::Select { input } => {
+                bits.push(set_apart(share.evaluate(input), number, key.circuit().key_switch.gadget()))
+            }
             Gate::Table { table, base, masks, selectors, columns } => {
                 let (table, places) = (&share.circuit.tables[*table as usize], places(*base, masks));
                 let entry =
@@ -71,7 +78,7 @@ pub fn execute(shares: &[Execution<'_>], key: &ServerKey, workspace: &mut Worksp
         }
     }
     if !blocks.is_empty() {
-        outputs.extend(lwr::transcipher(key.lwr(), &blocks, workspace).into_iter().map(Output::Digits));
+        outputs.extend(lwr::transcipher(&key.lwr(), &blocks, workspace).into_iter().map(Output::Digits));
     } else if !lookups.is_empty() {
         for (digits, (share, number)) in key.compute().bootstrap_encrypted(lookups, workspace).into_iter().zip(gates())
         {
@@ -121,11 +128,13 @@ impl Execution<'_> {
     }
 }
 
-/// A bootstrap is deterministic, so two gates that got one mask, as from two copies of a result, would give out the
-/// same noise, where lowering counts on their independence. Moving three words of the mask, which the gate's number
-/// picks, by the key switch's smallest step changes all that follows. The phase moves by at most two steps.
-fn set_apart(mut input: Lwe<u32>, gate: u32, switching: &KeySwitching) -> Lwe<u32> {
-    let step = switching.gadget.weight::<u32>(switching.gadget.levels - 1);
+/// Makes a gate's input differ from every other gate's, so that their output errors are independent.
+///
+/// A bootstrap is deterministic, so two gates that got one mask, as from two copies of a result, would give the same
+/// error. Three words of the mask, which the gate's number picks, are therefore moved by the smallest weight of the key
+/// switch's `gadget`. That changes all that follows, and moves the phase by at most twice that weight.
+fn set_apart(mut input: Lwe<u32>, gate: u32, gadget: Gadget) -> Lwe<u32> {
+    let step = gadget.weight::<u32>(gadget.levels - 1);
     for (at, sign) in [(gate % 512, 1), (512 + gate / 512 % 512, -1), (1024 + gate / (512 * 512) % 1024, 1)] {
         input.0[at as usize] = input.0[at as usize].plus(step.times(sign));
     }

@@ -1,9 +1,11 @@
 //! A finished circuit.
 
+use std::collections::BTreeSet;
+
 use super::Digit;
-use super::tree::Rows;
+use super::rows::Rows;
 use crate::bootstrap::Table;
-use crate::keys::Part;
+use crate::keys::{Part, Task};
 use crate::params::MAX_PAIR_SELECTORS;
 
 /// Columns of entries, in steps.
@@ -93,15 +95,15 @@ impl Gate {
         )
     }
 
-    /// A tree also reads the packing part, which the `Emit` that every live gate leads to has asked for.
-    fn part(&self) -> Option<Part> {
+    /// The work that it needs a key for. A tree packs too, but every live gate leads to an `Emit`, which says so.
+    fn task(&self) -> Option<Task> {
         match self {
             Self::Load { .. } | Self::Table { .. } | Self::Choose { .. } => None,
-            Self::Select { .. } => Some(Part::Circuit),
-            Self::Emit { .. } => Some(Part::Packing),
-            Self::Transcipher { .. } | Self::Draw { .. } => Some(Part::Lwr),
+            Self::Select { .. } => Some(Task::CircuitBootstrap),
+            Self::Emit { .. } => Some(Task::Pack),
+            Self::Transcipher { .. } | Self::Draw { .. } => Some(Task::Transcipher),
             Self::Bootstrap { .. } | Self::MultiValue { .. } | Self::Thresholds { .. } | Self::Tree { .. } => {
-                Some(Part::Compute)
+                Some(Task::Bootstrap)
             }
         }
     }
@@ -133,24 +135,21 @@ impl Circuit {
         self.gates.iter().any(|gate| matches!(gate, Gate::MultiValue { .. }))
     }
 
-    pub fn optional_parts(&self) -> Vec<Part> {
-        let is_shallow = self.gates.iter().all(|gate| match gate {
-            Gate::Table { selectors, .. } => selectors.len() <= MAX_PAIR_SELECTORS,
-            Gate::Choose { selector_count, .. } => *selector_count <= MAX_PAIR_SELECTORS,
-            _ => true,
-        });
-        let pairs = |part| match part {
-            Part::Compute | Part::Lwr => Some(Part::Pairs),
-            Part::Circuit if is_shallow => Some(Part::CircuitPairs),
-            _ => None,
+    /// The most selectors that choose one entry.
+    fn selector_depth(&self) -> usize {
+        let depth = |gate: &Gate| match gate {
+            Gate::Table { selectors, .. } => selectors.len(),
+            Gate::Choose { selector_count, .. } => *selector_count,
+            _ => 0,
         };
-        let mut parts: Vec<Part> = self.parts().into_iter().filter_map(pairs).collect();
-        parts.dedup();
-        parts
+        self.gates.iter().map(depth).max().unwrap_or(0)
     }
 
+    /// The parts of the server key that serve its gates, both the needed ones and the optional ones.
     pub fn parts(&self) -> Vec<Part> {
-        let is_used = |part: &Part| self.gates.iter().any(|gate| gate.part() == Some(*part));
-        Part::ALL.iter().copied().filter(is_used).collect()
+        let tasks: BTreeSet<Task> = self.gates.iter().filter_map(Gate::task).collect();
+        let is_too_noisy = |part: Part| part == Part::CircuitPairs && self.selector_depth() > MAX_PAIR_SELECTORS;
+        let is_of_use = |part: &Part| tasks.iter().any(|task| part.serves(*task)) && !is_too_noisy(*part);
+        Part::ALL.iter().copied().filter(is_of_use).collect()
     }
 }

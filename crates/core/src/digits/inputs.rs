@@ -5,7 +5,8 @@ use super::digit::Wire;
 use super::gate::Gate;
 use super::{Builder, Digit};
 use crate::cipher::{Form, Mode, lwr, public, result, seeded};
-use crate::params::{LWR_DIMENSION, MAX_RESULT_NOISE, RING, ROTATION_GADGET, noise};
+use crate::params::sets::LWR_SINGLE;
+use crate::params::{MAX_RESULT_NOISE, noise};
 
 /// Where a field's digits lie.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +21,7 @@ pub struct Source {
 /// The noise of an upload's digit.
 pub(super) fn upload_noise(mode: Mode) -> Deviation {
     let (own, shared) = match mode {
-        Mode::Lwr => (noise::Pace::Single.rotation(&RING, LWR_DIMENSION, ROTATION_GADGET), 0.0),
+        Mode::Lwr => (noise::rotation(&LWR_SINGLE).variance, 0.0),
         Mode::Seeded => (seeded::variance(), 0.0),
         Mode::Public => public::variances(),
         Mode::Aes => unreachable!("AES is evaluated as a program"),

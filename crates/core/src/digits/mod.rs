@@ -11,6 +11,7 @@ mod inputs;
 mod layout;
 mod machine;
 mod multi_value;
+mod rows;
 mod schedule;
 mod selectors;
 mod tree;

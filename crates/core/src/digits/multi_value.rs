@@ -36,7 +36,7 @@ impl Builder {
         for which in 0..count {
             let values = tabulate(digit, |value| f(which, value)).1.into_iter();
             let table: Vec<i8> = values.map(|value| value.try_into().expect("a table's values are digits")).collect();
-            let variance = noise::Pace::Single.multi_value(&table);
+            let variance = noise::multi_value(&table);
             // A constant table has no noise, and needs no rotation.
             if variance > 0.0 && variance <= MAX_TERM_NOISE {
                 shared.push(which);

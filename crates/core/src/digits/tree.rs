@@ -8,43 +8,16 @@
 use super::builder::{Builder, Deviation};
 use super::digit::{Digit, Wire};
 use super::gate::Gate;
-use crate::bootstrap::sum_thresholds;
-use crate::lattice::{Glwe, Lwe, TraceKey};
-use crate::math::fft::Workspace;
-use crate::params::{DIGIT_VALUES, RING, noise};
-
-/// Up to 16 rows of up to 16 entries, each from 0 to 3.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Rows {
-    width: usize,
-    entries: Vec<i8>,
-}
+use super::rows::Rows;
+use crate::params::{DIGIT_VALUES, noise};
 
 impl Rows {
-    /// Bit 0 or 1 of each entry, row by row.
-    pub(super) fn plane(&self, bit: usize) -> impl Iterator<Item = Vec<i8>> {
-        self.entries.chunks(self.width).map(move |row| row.iter().map(|entry| entry >> bit & 1).collect())
-    }
-
     /// The output's noise. Its own part is that of the rotation. Its shared part is that of the noisiest row, since
     /// other trees may be built on the same thresholds.
     pub(super) fn deviation(&self) -> Deviation {
         let rows = self.plane(0).zip(self.plane(1));
-        let variances =
-            rows.map(|(low, high)| noise::Pace::Single.multi_value(&low) + noise::Pace::Single.multi_value(&high));
+        let variances = rows.map(|(low, high)| noise::multi_value(&low) + noise::multi_value(&high));
         Deviation { own: noise::TREE_ROTATION.sqrt(), shared: variances.fold(0.0, f64::max).sqrt() }
-    }
-
-    /// Packs the test polynomial, whose entry i is f(i, x). The plain thresholds of x give the entries' low bits, and
-    /// the doubled ones their high bits. A bit that is constant within each row needs no thresholds.
-    pub(super) fn pack(&self, thresholds: [&[Lwe<u32>]; 2], key: &TraceKey, workspace: &mut Workspace) -> Glwe<u32> {
-        let mut entries = vec![Lwe::trivial(RING.dimension(), 0); DIGIT_VALUES];
-        for (bit, thresholds) in thresholds.into_iter().enumerate() {
-            for (entry, row) in entries.iter_mut().zip(self.plane(bit)) {
-                entry.add_scaled(&sum_thresholds(thresholds, bit == 1, &row), 1);
-            }
-        }
-        key.pack_boxes(&entries, workspace).convert()
     }
 }
 
@@ -83,16 +56,18 @@ impl Builder {
 mod tests {
     use super::*;
     use crate::bootstrap::Lookup;
+    use crate::lattice::Glwe;
+    use crate::math::fft::Workspace;
     use crate::math::torus::Torus;
-    use crate::params::DIGIT_STEP;
+    use crate::params::{DIGIT_STEP, RING};
     use crate::testing::{
-        CLOSE_SAMPLES, Random, assert_tails, assert_variance, backend, key_at, secret_key, server_key,
+        CLOSE_SAMPLES, Random, Suite, assert_tails, assert_variance, backend, secret_key, server_key,
     };
 
     #[test]
     fn no_row_is_too_noisy() {
         let row = |bits: u32| (0..DIGIT_VALUES).map(|at| (bits >> at & 1) as i8).collect::<Vec<_>>();
-        let noisiest = (0..1 << 15).map(|bits| noise::Pace::Single.multi_value(&row(bits))).fold(0.0, f64::max);
+        let noisiest = (0..1 << 15).map(|bits| noise::multi_value(&row(bits))).fold(0.0, f64::max);
         assert!(2.0 * noisiest < 21.0, "{noisiest}");
     }
 
@@ -114,12 +89,12 @@ mod tests {
     }
 
     /// Errors, and the bound on their variance.
-    fn measure(pace: noise::Pace, samples: usize) -> (Vec<f64>, f64) {
+    fn measure(suite: &Suite, samples: usize) -> (Vec<f64>, f64) {
         let (mut random, key, mut workspace) = (Random::new(2), secret_key().ring_key(backend()), Workspace::default());
         // Both bits change at every step of every row, which is about as noisy as a table gets.
         let entry = |row: usize, column: usize| ((row & 3) ^ (3 * (column & 1))) as i8;
         let rows = Rows { width: 16, entries: (0..256).map(|at| entry(at / 16, at % 16)).collect() };
-        let server = key_at(pace);
+        let server = suite.key();
         let (compute, mut errors) = (server.compute(), Vec::new());
         for batch in 0..samples / 8 {
             let places: Vec<_> = (8 * batch..8 * batch + 8).map(|at| (at % 16, (at + at / 16) % 16)).collect();
@@ -138,21 +113,21 @@ mod tests {
             }));
         }
         let Deviation { own, shared } = rows.deviation();
-        (errors, (own * own + shared * shared) * pace.unit())
+        (errors, (own * own + shared * shared) * suite.unit())
     }
 
     #[test]
     fn a_tree_has_the_predicted_noise() {
-        let (errors, variance) = measure(noise::Pace::Pairs, 128);
+        let (errors, variance) = measure(&Suite::PAIRS, 128);
         assert_variance("tree", &errors, variance, 0.8);
     }
 
     #[test]
     #[ignore = "takes three minutes"]
     fn a_tree_has_the_predicted_noise_closely() {
-        for pace in noise::Pace::ALL {
-            let (errors, variance) = measure(pace, CLOSE_SAMPLES);
-            assert_tails(&format!("tree, {pace:?}"), &errors, variance, 0.85);
+        for suite in Suite::ALL {
+            let (errors, variance) = measure(suite, CLOSE_SAMPLES);
+            assert_tails(&format!("tree, {suite}"), &errors, variance, 0.85);
         }
     }
 }

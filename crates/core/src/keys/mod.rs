@@ -2,10 +2,14 @@
 
 mod part;
 mod secret;
+mod segment;
 mod server;
 mod stream;
 
 pub use part::{Part, read_parts};
 pub use secret::SecretKey;
+#[cfg(test)]
+pub use secret::ShortKey;
+pub use segment::Task;
 pub use server::ServerKey;
 pub use stream::ServerKeyStream;

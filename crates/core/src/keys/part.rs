@@ -1,13 +1,17 @@
-//! The parts of a server key. A key file is one container for each, end to end.
+//! The parts of a server key. A key file has one container for each part, end to end.
+//!
+//! A part is a name and a list of segments. Its size, its writer, its reader, its memory and the programs that need it
+//! all follow from that list.
 
 use std::fmt;
 use std::str::FromStr;
 
+use super::secret::ShortKey;
+use super::segment::{Segment, Task};
 use crate::container::{BARE_FRAME_BYTES, Frame, KeyId, Kind};
 use crate::error::{Error, Result, choose, error};
-use crate::lattice::{SchemeSwitchKey, TraceKey, gadget_rows_len};
 use crate::math::sampling::SEED_BYTES;
-use crate::params::{KEY_SWITCHING, KeySwitching, LWR_DIMENSION, PACKING_GADGET, RING, ROTATION_GADGET, circuit};
+use crate::params::sets;
 
 /// A part of the server key. Each is made and uploaded when a program first needs it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -23,13 +27,57 @@ pub enum Part {
     Circuit = 4,
     /// Optional. It makes the work of `Compute` and `Lwr` faster, by two key bits a step.
     Pairs = 5,
-    /// Optional. The same for `Circuit`.
+    /// Optional. It makes the work of `Circuit` faster in the same way.
     CircuitPairs = 6,
+}
+
+struct Description {
+    name: &'static str,
+    is_optional: bool,
+    segments: &'static [Segment],
 }
 
 impl Part {
     /// Every part, in the order in which a key file holds them.
     pub const ALL: &[Self] = &[Self::Compute, Self::Lwr, Self::Packing, Self::Circuit, Self::Pairs, Self::CircuitPairs];
+
+    fn description(self) -> &'static Description {
+        use Segment::{KeySwitch, Rotation, SchemeSwitch, Trace};
+        use ShortKey::{Circuit, Lwr, Small};
+        match self {
+            Self::Compute => &Description {
+                name: "compute",
+                is_optional: false,
+                segments: &[Rotation(Small, sets::SINGLE.rotation), KeySwitch(Small, sets::SINGLE.switching)],
+            },
+            Self::Lwr => &Description { name: "lwr", is_optional: false, segments: &[Rotation(Lwr, sets::LWR_SINGLE)] },
+            Self::Packing => &Description {
+                name: "packing",
+                is_optional: false,
+                segments: &[Trace(Task::Pack, sets::PACKING_GADGET)],
+            },
+            Self::Circuit => &Description {
+                name: "circuit",
+                is_optional: false,
+                segments: &[
+                    Trace(Task::CircuitBootstrap, sets::CONVERSION_GADGET),
+                    SchemeSwitch(sets::CONVERSION_GADGET),
+                    Rotation(Circuit, sets::CIRCUIT_SINGLE.rotation),
+                    KeySwitch(Circuit, sets::CIRCUIT_SINGLE.switching),
+                ],
+            },
+            Self::Pairs => &Description {
+                name: "pairs",
+                is_optional: true,
+                segments: &[Rotation(Small, sets::PAIRS.rotation), Rotation(Lwr, sets::LWR_PAIRS)],
+            },
+            Self::CircuitPairs => &Description {
+                name: "circuit-pairs",
+                is_optional: true,
+                segments: &[Rotation(Circuit, sets::CIRCUIT_PAIRS.rotation)],
+            },
+        }
+    }
 
     /// The exact size of the part's container.
     pub fn byte_len(self) -> usize {
@@ -38,40 +86,31 @@ impl Part {
 
     /// Whether it only makes other parts' work faster.
     pub fn is_optional(self) -> bool {
-        matches!(self, Self::Pairs | Self::CircuitPairs)
+        self.description().is_optional
+    }
+
+    /// The memory that it takes when it is prepared.
+    #[doc(hidden)]
+    pub fn memory_bytes(self) -> usize {
+        self.segments().iter().map(|segment| segment.memory_bytes()).sum()
+    }
+
+    pub(crate) fn serves(self, task: Task) -> bool {
+        self.segments().iter().any(|segment| segment.task() == task)
+    }
+
+    pub(super) fn segments(self) -> &'static [Segment] {
+        self.description().segments
     }
 
     pub(super) fn payload_len(self) -> usize {
-        let rotation = |bits, gadget| bits * gadget_rows_len(&RING, RING.rank + 1, gadget);
-        let bootstrap = |to: KeySwitching, gadget| {
-            rotation(to.dimension, gadget) + RING.dimension() * to.gadget.levels as usize * size_of::<u32>()
-        };
-        let conversion = TraceKey::polynomials(&RING) + SchemeSwitchKey::polynomials(&RING);
-        SEED_BYTES
-            + match self {
-                Self::Compute => bootstrap(KEY_SWITCHING, ROTATION_GADGET),
-                Self::Lwr => rotation(LWR_DIMENSION, ROTATION_GADGET),
-                Self::Packing => gadget_rows_len(&RING, TraceKey::polynomials(&RING), PACKING_GADGET),
-                Self::Circuit => {
-                    bootstrap(circuit::KEY_SWITCHING, circuit::ROTATION_GADGET)
-                        + gadget_rows_len(&RING, conversion, circuit::CONVERSION_GADGET)
-                }
-                Self::Pairs => rotation((KEY_SWITCHING.dimension + LWR_DIMENSION) / 2, ROTATION_GADGET),
-                Self::CircuitPairs => rotation(circuit::KEY_SWITCHING.dimension / 2, circuit::ROTATION_GADGET),
-            }
+        SEED_BYTES + self.segments().iter().map(|segment| segment.byte_len()).sum::<usize>()
     }
 }
 
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Compute => "compute",
-            Self::Lwr => "lwr",
-            Self::Packing => "packing",
-            Self::Circuit => "circuit",
-            Self::Pairs => "pairs",
-            Self::CircuitPairs => "circuit-pairs",
-        })
+        f.write_str(self.description().name)
     }
 }
 
@@ -83,22 +122,27 @@ impl FromStr for Part {
     }
 }
 
-/// A part and its payload.
-type Stored<'a> = (Part, &'a [u8]);
+/// A part whose container has been checked.
+pub struct SeededPart<'a> {
+    pub part: Part,
+    /// The seed of its masks, and then the bodies of its segments.
+    pub payload: &'a [u8],
+}
 
 /// Checks a server key file, and finds its parts.
-pub fn read_parts(mut bytes: &[u8]) -> Result<(KeyId, Vec<Stored<'_>>)> {
-    let (mut key_id, mut parts) = (None, Vec::<Stored<'_>>::new());
+pub fn read_parts(mut bytes: &[u8]) -> Result<(KeyId, Vec<SeededPart<'_>>)> {
+    let mut key_id = None;
+    let mut parts = Vec::<SeededPart<'_>>::new();
     loop {
         let (frame, rest) = Frame::read_first(bytes, &[Kind::ServerKey])?;
         let part = frame.variant(Part::ALL, |part| part as u8)?;
         frame.expect_len(part.payload_len())?;
         let key_id = *key_id.get_or_insert(frame.header.key_id);
         key_id.check(&format!("the {part} part"), frame.header.key_id)?;
-        if parts.iter().any(|(earlier, _)| *earlier == part) {
+        if parts.iter().any(|earlier| earlier.part == part) {
             return Err(error!(Corrupt, "the server key holds its {part} part twice; make it again"));
         }
-        parts.push((part, frame.payload));
+        parts.push(SeededPart { part, payload: frame.payload });
         if rest.is_empty() {
             return Ok((key_id, parts));
         }

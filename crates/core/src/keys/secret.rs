@@ -9,8 +9,19 @@ use crate::error::Result;
 use crate::lattice::{GlweSecret, LweSecret};
 use crate::math::fft::Fft;
 use crate::math::sampling::{SEED_BYTES, Seed};
-use crate::params::{KEY_SWITCHING, LWR_DIMENSION, RING, circuit};
+use crate::params::{RING, sets};
 use crate::simd::Backend;
+
+/// The binary LWE keys that drive blind rotations. Each is derived from the seed under a label of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShortKey {
+    /// The key that digits are switched to for a bootstrap.
+    Small,
+    /// The key of the LWR cipher.
+    Lwr,
+    /// The key that bits are switched to for a circuit bootstrap.
+    Circuit,
+}
 
 /// A client's secret: 32 random bytes. It is wiped on drop, and `Debug` shows only its id.
 pub struct SecretKey {
@@ -52,16 +63,22 @@ impl SecretKey {
         GlweSecret::new(&Fft::new(backend, RING.degree), &RING, &self.seed.derive("fheather 1 set 1 ring key"))
     }
 
-    pub(crate) fn small_key(&self) -> LweSecret {
-        LweSecret::new(&self.seed.derive("fheather 1 set 1 small key"), KEY_SWITCHING.dimension)
-    }
-
-    pub(crate) fn circuit_key(&self) -> LweSecret {
-        LweSecret::new(&self.seed.derive("fheather 1 set 1 circuit key"), circuit::KEY_SWITCHING.dimension)
+    pub(crate) fn short_key(&self, name: ShortKey) -> LweSecret {
+        let (label, set) = match name {
+            ShortKey::Small => ("fheather 1 set 1 small key", sets::SINGLE.rotation),
+            ShortKey::Lwr => ("fheather 1 set 1 lwr key", sets::LWR_SINGLE),
+            ShortKey::Circuit => ("fheather 1 set 1 circuit key", sets::CIRCUIT_SINGLE.rotation),
+        };
+        LweSecret::new(&self.seed.derive(label), set.dimension())
     }
 
     pub(crate) fn lwr_key(&self) -> LweSecret {
-        LweSecret::new(&self.seed.derive("fheather 1 set 1 lwr key"), LWR_DIMENSION)
+        self.short_key(ShortKey::Lwr)
+    }
+
+    /// A copy, which is wiped in its own time.
+    pub(super) fn duplicate(&self) -> Self {
+        Self { seed: self.seed.clone(), id: self.id }
     }
 }
 

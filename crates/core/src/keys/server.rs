@@ -1,96 +1,42 @@
-//! The server key, expanded and transformed for evaluation.
+//! The server key, transformed for evaluation.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Part, read_parts};
-use crate::bootstrap::{BootstrapKey, CircuitKey, PairKey, RotationKey, Rotator};
+use super::part::{Part, SeededPart, read_parts};
+use super::segment::{Prepared, Task};
+use crate::bootstrap::{BootstrapKey, CircuitKey, RotationKey};
 use crate::container::KeyId;
 use crate::error::{Result, error};
-use crate::lattice::{Decoder, KeySwitchKey, SchemeSwitchKey, Split, TraceKey};
-use crate::math::fft::{Fft, Monomials};
-use crate::params::{KEY_SWITCHING, KeySwitching, LWR_DIMENSION, PACKING_GADGET, RING, ROTATION_GADGET, circuit};
+use crate::lattice::{Decoder, TraceKey};
+use crate::math::fft::Fft;
+use crate::params::RING;
 use crate::simd::Backend;
 
 /// Some or all parts of one client's server key, ready for use. Clones share the memory.
 #[derive(Clone)]
 pub struct ServerKey {
     id: KeyId,
-    parts: BTreeMap<Part, Arc<Prepared>>,
+    /// The prepared segments of each part, in the part's order.
+    parts: BTreeMap<Part, Arc<[Prepared]>>,
 }
 
-enum Prepared {
-    Compute(RotationKey, KeySwitchKey),
-    Lwr(RotationKey),
-    Packing(TraceKey),
-    Circuit(TraceKey, SchemeSwitchKey, RotationKey, KeySwitchKey),
-    /// Of the small key, and of the cipher's.
-    Pairs(PairKey, PairKey),
-    CircuitPairs(PairKey),
+fn prepare(backend: Backend, seeded: &SeededPart<'_>) -> Arc<[Prepared]> {
+    let fft = Fft::new(backend, RING.degree);
+    let mut decoder = Decoder::new(seeded.payload);
+    seeded.part.segments().iter().map(|segment| segment.read(&mut decoder, &fft)).collect()
 }
 
-impl Prepared {
-    fn new(backend: Backend, part: Part, payload: &[u8]) -> Self {
-        let (fft, decoder) = (&Fft::new(backend, RING.degree), &mut Decoder::new(payload));
-        let rotation = |decoder: &mut Decoder<'_>, bits, gadget| {
-            RotationKey((0..bits).map(|_| decoder.ggsw(fft, &RING, gadget)).collect())
-        };
-        let switch = |decoder: &mut Decoder<'_>, to: &KeySwitching| {
-            KeySwitchKey::new(backend, RING.dimension(), to, || decoder.lwe(to.dimension))
-        };
-        let pairs = |decoder: &mut Decoder<'_>, bits: usize, gadget| PairKey {
-            products: rotation(decoder, bits / 2, gadget),
-            monomials: Monomials::new(fft),
-        };
-        match part {
-            Part::Compute => Self::Compute(
-                rotation(decoder, KEY_SWITCHING.dimension, ROTATION_GADGET),
-                switch(decoder, &KEY_SWITCHING),
-            ),
-            Part::Lwr => Self::Lwr(rotation(decoder, LWR_DIMENSION, ROTATION_GADGET)),
-            Part::Packing => Self::Packing(TraceKey::read(decoder, fft, &RING, PACKING_GADGET, Split::WHOLE)),
-            Part::Circuit => Self::Circuit(
-                TraceKey::read(decoder, fft, &RING, circuit::CONVERSION_GADGET, Split::WHOLE),
-                SchemeSwitchKey::read(decoder, fft, &RING, circuit::CONVERSION_GADGET, Split::WHOLE),
-                rotation(decoder, circuit::KEY_SWITCHING.dimension, circuit::ROTATION_GADGET),
-                switch(decoder, &circuit::KEY_SWITCHING),
-            ),
-            Part::Pairs => Self::Pairs(
-                pairs(decoder, KEY_SWITCHING.dimension, ROTATION_GADGET),
-                pairs(decoder, LWR_DIMENSION, ROTATION_GADGET),
-            ),
-            Part::CircuitPairs => {
-                Self::CircuitPairs(pairs(decoder, circuit::KEY_SWITCHING.dimension, circuit::ROTATION_GADGET))
-            }
-        }
-    }
-
-    fn memory_bytes(&self) -> usize {
-        match self {
-            Self::Compute(rotation, switch) => rotation.memory_bytes() + switch.memory_bytes(),
-            Self::Lwr(rotation) => rotation.memory_bytes(),
-            Self::Packing(trace) => trace.memory_bytes(),
-            Self::Circuit(trace, scheme_switch, rotation, switch) => {
-                trace.memory_bytes() + scheme_switch.memory_bytes() + rotation.memory_bytes() + switch.memory_bytes()
-            }
-            Self::Pairs(small, lwr) => small.products.memory_bytes() + lwr.products.memory_bytes(),
-            Self::CircuitPairs(pairs) => pairs.products.memory_bytes(),
-        }
-    }
-}
-
-/// `Some($value)`, made of the pieces of a part, if the key has it.
-macro_rules! part {
-    ($key:expr, $part:ident $pieces:tt => $value:expr) => {
-        match $key.parts.get(&Part::$part).map(Arc::as_ref) {
-            Some(Prepared::$part $pieces) => Some($value),
-            _ => None,
-        }
+/// The last prepared segment of the given kind that serves a task. An evaluation has checked that there is one.
+macro_rules! segment {
+    ($key:expr, $task:expr, $kind:ident) => {
+        $key.serving($task)
+            .filter_map(|prepared| if let Prepared::$kind(found) = prepared { Some(found) } else { None })
+            .last()
+            .expect("an evaluation checks for its parts first")
     };
 }
-
-const CHECKED: &str = "an evaluation checks for its parts first";
 
 impl ServerKey {
     /// Checks and prepares a `server.key` file, or any one part of it.
@@ -100,10 +46,10 @@ impl ServerKey {
 
     /// The same, but spends no time or memory on preparing the parts that are not `wanted`.
     pub fn from_parts(bytes: &[u8], wanted: &[Part]) -> Result<Self> {
-        let (backend, (id, stored)) = (Backend::chosen()?, read_parts(bytes)?);
-        let stored = stored.into_iter().filter(|(part, _)| wanted.contains(part));
-        let parts = stored.map(|(part, payload)| (part, Arc::new(Prepared::new(backend, part, payload))));
-        Ok(Self { id, parts: parts.collect() })
+        let backend = Backend::chosen()?;
+        let (id, seeded) = read_parts(bytes)?;
+        let seeded = seeded.iter().filter(|seeded| wanted.contains(&seeded.part));
+        Ok(Self { id, parts: seeded.map(|seeded| (seeded.part, prepare(backend, seeded))).collect() })
     }
 
     /// A key with no parts yet.
@@ -130,7 +76,7 @@ impl ServerKey {
 
     /// The memory that its parts take.
     pub fn memory_bytes(&self) -> usize {
-        self.parts.values().map(|part| part.memory_bytes()).sum()
+        self.parts.keys().map(|part| part.memory_bytes()).sum()
     }
 
     pub(crate) fn require(&self, parts: &[Part]) -> Result<()> {
@@ -148,25 +94,42 @@ impl ServerKey {
         rest
     }
 
-    pub(crate) fn compute(&self) -> BootstrapKey<'_> {
-        let (bits, key_switch) = part!(self, Compute(bits, switch) => (bits, switch)).expect(CHECKED);
-        BootstrapKey { key_switch, rotation: Rotator { bits, pairs: part!(self, Pairs(small, _) => small) } }
+    fn serving(&self, task: Task) -> impl Iterator<Item = &Prepared> {
+        let segments = self.parts.iter().flat_map(|(part, prepared)| part.segments().iter().zip(prepared.iter()));
+        segments.filter(move |(segment, _)| segment.task() == task).map(|(_, prepared)| prepared)
     }
 
-    pub(crate) fn lwr(&self) -> Rotator<'_> {
-        Rotator { bits: part!(self, Lwr(bits) => bits).expect(CHECKED), pairs: part!(self, Pairs(_, lwr) => lwr) }
+    /// The fastest rotation key that the parts give for a task.
+    pub(crate) fn rotation(&self, task: Task) -> RotationKey {
+        let key = segment!(self, task, Rotation);
+        let by_pairs = |prepared: &Prepared| match prepared {
+            Prepared::PairProducts(products) => Some(key.by_pairs(products)),
+            _ => None,
+        };
+        self.serving(task).find_map(by_pairs).unwrap_or_else(|| key.clone())
+    }
+
+    pub(crate) fn compute(&self) -> BootstrapKey<'_> {
+        let task = Task::Bootstrap;
+        BootstrapKey { key_switch: segment!(self, task, KeySwitch), rotation: self.rotation(task) }
+    }
+
+    pub(crate) fn lwr(&self) -> RotationKey {
+        self.rotation(Task::Transcipher)
     }
 
     pub(crate) fn packing(&self) -> &TraceKey {
-        part!(self, Packing(trace) => trace).expect(CHECKED)
+        segment!(self, Task::Pack, Trace)
     }
 
     pub(crate) fn circuit(&self) -> CircuitKey<'_> {
-        let pairs = part!(self, CircuitPairs(pairs) => pairs);
-        part!(self, Circuit(trace, scheme_switch, bits, key_switch) => {
-            CircuitKey { key_switch, rotation: Rotator { bits, pairs }, trace, scheme_switch }
-        })
-        .expect(CHECKED)
+        let task = Task::CircuitBootstrap;
+        CircuitKey {
+            key_switch: segment!(self, task, KeySwitch),
+            rotation: self.rotation(task),
+            trace: segment!(self, task, Trace),
+            scheme_switch: segment!(self, task, SchemeSwitch),
+        }
     }
 }
 

@@ -1,11 +1,12 @@
-//! LWE and GLWE ciphertexts. The phase of either is its body less the product of its mask with the key.
+//! LWE and GLWE ciphertexts. Either is a mask a and a body b, and its phase b − ⟨a, s⟩ under the key s is the plaintext
+//! plus an error.
 
 use crate::math::polynomial::{add_scaled, zip_rotated};
 use crate::math::torus::Torus;
 use crate::params::Ring;
 use crate::simd::Aligned;
 
-/// A mask, then a body.
+/// The words of the mask, and then the body.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lwe<W>(pub Vec<W>);
 
@@ -40,7 +41,7 @@ impl<W: Torus> Lwe<W> {
     }
 }
 
-/// The polynomials of a mask, then that of a body.
+/// The polynomials of the mask, and then that of the body.
 #[derive(Clone)]
 pub struct Glwe<W: Torus> {
     degree: usize,
@@ -60,6 +61,7 @@ impl<W: Torus> Glwe<W> {
     }
 
     pub fn add_scaled(&mut self, other: &Self, factor: i32) {
+        assert_eq!(self.degree, other.degree, "both ciphertexts are of one ring");
         add_scaled(&mut self.words, &other.words, factor);
     }
 
@@ -96,7 +98,7 @@ impl<W: Torus> Glwe<W> {
         self.words.split_at_mut(dimension)
     }
 
-    /// The same ciphertext in other words.
+    /// The nearest ciphertext in words of another width.
     pub fn convert<V: Torus>(&self) -> Glwe<V> {
         let mut words = Aligned::zeroed(self.words.len());
         words.iter_mut().zip(self.words.iter()).for_each(|(new, word)| *new = V::narrow(word.widen()));
@@ -118,9 +120,11 @@ impl<W: Torus> Glwe<W> {
 }
 
 impl<V: Torus> Glwe<V> {
-    /// Undoes the extraction of coefficient 0. The phase's other coefficients are junk.
+    /// The ciphertext whose sample extraction at coefficient 0 is `lwe`. The other coefficients of its phase are arbitrary.
     pub fn embed<W: Torus>(ring: &Ring, lwe: &Lwe<W>) -> Self {
-        let (mut glwe, convert) = (Self::zero(ring), |word: &W| V::narrow(word.widen()));
+        assert_eq!(lwe.mask().len(), ring.dimension(), "the ciphertext has the ring's dimension");
+        let mut glwe = Self::zero(ring);
+        let convert = |word: &W| V::narrow(word.widen());
         let (mask, body) = glwe.parts_mut();
         for (poly, words) in mask.chunks_exact_mut(ring.degree).zip(lwe.mask().chunks_exact(ring.degree)) {
             poly[0] = convert(&words[0]);

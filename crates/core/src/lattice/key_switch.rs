@@ -1,4 +1,7 @@
 //! LWE key switching of a batch, as a matrix product on 32-bit words.
+//!
+//! With d_ij the gadget digits of mask word i, and K_ij an encryption of key bit i times weight j, the result is
+//! (0, b) − Σ d_ij · K_ij.
 
 use super::Lwe;
 use crate::math::gadget::Gadget;
@@ -6,7 +9,7 @@ use crate::math::torus::Torus;
 use crate::params::KeySwitching;
 use crate::simd::{Aligned, Backend, dispatch};
 
-/// Rows of the key that are applied at once, to save loads and stores of the sums. Rows of zeros make up the last lot.
+/// Rows of the key that are applied at once, to save loads and stores of the sums. The key is padded with rows of zeros.
 const ROWS_AT_ONCE: usize = 8;
 
 /// Words in a cache line. Rows are padded to whole lines.
@@ -16,6 +19,8 @@ const LINE_WORDS: usize = 16;
 pub struct KeySwitchKey {
     backend: Backend,
     gadget: Gadget,
+    /// The dimensions of the large key and of the small one.
+    from: usize,
     dimension: usize,
     rows: Aligned<u32>,
 }
@@ -29,11 +34,16 @@ impl KeySwitchKey {
         for row in rows.chunks_exact_mut(pitch).take(count) {
             row[..=to.dimension].copy_from_slice(&next_row().0);
         }
-        Self { backend, gadget: to.gadget, dimension: to.dimension, rows }
+        Self { backend, gadget: to.gadget, from, dimension: to.dimension, rows }
     }
 
-    pub fn memory_bytes(&self) -> usize {
-        size_of_val(&*self.rows)
+    /// The memory that a key from a key of `from` bits takes.
+    pub const fn memory_bytes(from: usize, to: &KeySwitching) -> usize {
+        (from * to.gadget.levels as usize).next_multiple_of(ROWS_AT_ONCE) * pitch(to.dimension) * size_of::<u32>()
+    }
+
+    pub fn gadget(&self) -> Gadget {
+        self.gadget
     }
 
     /// An encryption of zero: a row of the top level, times the base. Its noise is as many times a row's.
@@ -48,6 +58,7 @@ impl KeySwitchKey {
         let mut sums = Aligned::zeroed(inputs.len() * pitch);
         let mut digits = Vec::new();
         for (input, sum) in inputs.iter().zip(sums.chunks_exact_mut(pitch)) {
+            assert_eq!(input.mask().len(), self.from, "the input is under the large key");
             let (own_digits, rounding_error) = self.decompose(input.mask());
             digits.push(own_digits);
             // Half the key's bits are ones, so half of the known rounding error is expected in the phase.
@@ -60,7 +71,8 @@ impl KeySwitchKey {
     /// The digits of a mask, in the order of the rows, and the sum of what they leave out.
     fn decompose(&self, mask: &[u32]) -> (Vec<i32>, i64) {
         let levels = self.gadget.levels as usize;
-        let (mut digits, mut rest) = (vec![0; (mask.len() * levels).next_multiple_of(ROWS_AT_ONCE)], mask.to_vec());
+        let mut digits = vec![0; (mask.len() * levels).next_multiple_of(ROWS_AT_ONCE)];
+        let mut rest = mask.to_vec();
         for level in 0..self.gadget.levels {
             let (digit, weight) = (self.gadget.digit(level), self.gadget.weight::<u32>(level));
             for ((word, rest), digits) in mask.iter().zip(&mut rest).zip(digits.chunks_exact_mut(levels)) {
@@ -72,7 +84,7 @@ impl KeySwitchKey {
     }
 }
 
-fn pitch(dimension: usize) -> usize {
+const fn pitch(dimension: usize) -> usize {
     (dimension + 1).next_multiple_of(LINE_WORDS)
 }
 

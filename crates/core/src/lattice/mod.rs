@@ -11,7 +11,7 @@ mod trace;
 
 pub use ciphertext::{Glwe, Lwe};
 pub use key_switch::KeySwitchKey;
-pub use product::{GadgetMatrix, Ggsw};
+pub use product::{GadgetMatrix, GadgetRows, Ggsw};
 pub use scheme_switch::SchemeSwitchKey;
 pub use secret::{GlweSecret, LweSecret};
 pub use seeded::{Decoder, Encryptor, gadget_rows_len};

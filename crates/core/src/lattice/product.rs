@@ -1,12 +1,31 @@
 //! The gadget product, and the external product that is built on it.
+//!
+//! A gadget encryption (GLev) of m has a row GLWE(m · w_j) for each weight w_j of the gadget. For a public polynomial p
+//! with the digits p_j, the gadget product Σ p_j · GLWE(m · w_j) encrypts p · m. A GGSW ciphertext of m holds gadget
+//! encryptions of each −S_i · m and of m, and the external product GGSW(m) ⊡ c sums their gadget products with the
+//! polynomials of c, which multiplies the phase of c by m.
 
 use std::sync::Arc;
 
-use super::{Glwe, Split};
+use super::ciphertext::Glwe;
+use super::split::Split;
 use crate::math::fft::{Combination, Fft, Matrix, Monomials, Upcoming, Workspace};
 use crate::math::gadget::Gadget;
 use crate::math::polynomial::{add_scaled, zip_rotated};
 use crate::math::torus::Torus;
+
+/// Gadget encryptions of a few polynomials, as coefficients: the form between a key's seeded bytes and its spectra.
+pub struct GadgetRows {
+    pub gadget: Gadget,
+    /// For each polynomial in turn, a row for each level.
+    pub rows: Vec<Glwe<u64>>,
+}
+
+impl GadgetRows {
+    pub fn transform(&self, fft: &Arc<Fft>, split: Split, workspace: &mut Workspace) -> GadgetMatrix {
+        GadgetMatrix::new(fft, self.gadget, split, &self.rows, workspace)
+    }
+}
 
 /// Gadget encryptions of a few secret polynomials, transformed. It multiplies them by any public ones.
 pub struct GadgetMatrix {
@@ -17,39 +36,34 @@ pub struct GadgetMatrix {
 }
 
 impl GadgetMatrix {
-    pub fn zeroed(fft: &Arc<Fft>, polynomials: usize, gadget: Gadget, rank: usize, split: Split) -> Self {
-        Self {
-            gadget,
-            split,
-            matrix: Matrix::zeroed(fft, polynomials * gadget.levels as usize, (rank + 1) * split.limbs()),
+    fn new(fft: &Arc<Fft>, gadget: Gadget, split: Split, rows: &[Glwe<u64>], workspace: &mut Workspace) -> Self {
+        assert!(rows.len().is_multiple_of(gadget.levels as usize), "each polynomial has a row for each level");
+        let limbs = split.limbs();
+        let mut matrix = Matrix::zeroed(fft, rows.len(), rows[0].polynomials().len() * limbs);
+        for (at, row) in rows.iter().enumerate() {
+            for (column, poly) in row.polynomials().enumerate() {
+                if limbs == 1 {
+                    matrix.set(at, column, poly, workspace);
+                    continue;
+                }
+                for limb in 0..limbs {
+                    let words: Vec<u64> = poly.iter().map(|word| split.limb(*word, limb)).collect();
+                    matrix.set(at, column * limbs + limb, &words, workspace);
+                }
+            }
         }
+        Self { gadget, split, matrix }
     }
 
     fn row(&self, polynomial: usize, level: u32) -> usize {
         polynomial * self.gadget.levels as usize + level as usize
     }
 
-    pub fn set(&mut self, polynomial: usize, level: u32, row: &Glwe<u64>, workspace: &mut Workspace) {
-        let (at, limbs) = (self.row(polynomial, level), self.split.limbs());
-        for (column, poly) in row.polynomials().enumerate() {
-            if limbs == 1 {
-                self.matrix.set(at, column, poly, workspace);
-                continue;
-            }
-            for limb in 0..limbs {
-                let words: Vec<u64> = poly.iter().map(|word| self.split.limb(*word, limb)).collect();
-                self.matrix.set(at, column * limbs + limb, &words, workspace);
-            }
-        }
-    }
-
-    pub fn memory_bytes(&self) -> usize {
-        self.matrix.memory_bytes()
-    }
-
     /// Loads the digits of the factor of each secret polynomial.
-    fn load<'a, W: Torus>(&self, factors: impl Iterator<Item = &'a [W]>, workspace: &mut Workspace) {
+    fn load<'a, W: Torus>(&self, factors: impl ExactSizeIterator<Item = &'a [W]>, workspace: &mut Workspace) {
+        assert_eq!(self.row(factors.len(), 0), self.matrix.rows(), "each secret polynomial has a factor");
         for (polynomial, poly) in factors.enumerate() {
+            assert_eq!(poly.len(), self.matrix.degree(), "the factor is of the key's ring");
             for level in 0..self.gadget.levels {
                 let digit = self.gadget.digit::<W>(level);
                 workspace.load(
@@ -73,6 +87,7 @@ impl GadgetMatrix {
     fn add_product<W: Torus>(&self, sum: &mut Glwe<W>, upcoming: Upcoming<'_>, workspace: &mut Workspace) {
         workspace.multiply(&self.matrix, upcoming);
         let limbs = self.split.limbs();
+        assert_eq!(sum.polynomials().len() * limbs, self.matrix.columns(), "the sum is of the key's ring");
         for (column, poly) in sum.polynomials_mut().enumerate() {
             workspace.add_to(&self.matrix, column * limbs, poly);
             for limb in 1..limbs {
@@ -92,15 +107,10 @@ pub struct Ggsw(pub GadgetMatrix);
 impl Ggsw {
     /// From encryptions of its value times each level's weight and −S_i, for each i in turn, and last times 1.
     pub fn from_rows(fft: &Arc<Fft>, gadget: Gadget, rows: &[Glwe<u64>], workspace: &mut Workspace) -> Self {
-        let polynomials = rows.len() / gadget.levels as usize;
-        let mut matrix = GadgetMatrix::zeroed(fft, polynomials, gadget, polynomials - 1, Split::WHOLE);
-        for (at, row) in (0..).zip(rows) {
-            matrix.set((at / gadget.levels) as usize, at % gadget.levels, row, workspace);
-        }
-        Self(matrix)
+        Self(GadgetMatrix::new(fft, gadget, Split::WHOLE, rows, workspace))
     }
 
-    /// `sum += self ⊡ glwe`
+    /// Adds the external product `self ⊡ glwe` to `sum`.
     pub fn add_external_product<W: Torus>(&self, glwe: &Glwe<W>, sum: &mut Glwe<W>, workspace: &mut Workspace) {
         self.0.load(glwe.polynomials(), workspace);
         self.0.add_product(sum, Upcoming::default(), workspace);

@@ -40,10 +40,6 @@ impl SchemeSwitchKey {
         Self { ring: *ring, fft: Arc::clone(fft), negated_keys: negated_keys.collect() }
     }
 
-    pub fn memory_bytes(&self) -> usize {
-        self.negated_keys.iter().map(|key| key.0.memory_bytes()).sum()
-    }
-
     /// The rows of the GGSW ciphertext, in the order of [`Ggsw::from_rows`], from one ciphertext for each level.
     pub fn rows(&self, levels: Vec<Glwe<u64>>, workspace: &mut Workspace) -> Vec<Glwe<u64>> {
         let mut rows = Vec::new();

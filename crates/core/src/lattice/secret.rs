@@ -21,7 +21,9 @@ impl LweSecret {
         &self.0
     }
 
+    /// The inner product ⟨mask, key⟩.
     pub fn dot<W: Torus>(&self, mask: &[W]) -> W {
+        assert_eq!(mask.len(), self.0.len(), "the mask has the key's dimension");
         mask.iter().zip(self.bits()).fold(W::ZERO, |sum, (word, bit)| sum.plus(word.times(*bit)))
     }
 
@@ -44,7 +46,9 @@ pub struct GlweSecret {
 impl GlweSecret {
     pub fn new(fft: &Arc<Fft>, ring: &Ring, seed: &Seed) -> Self {
         let key = LweSecret::new(seed, ring.dimension());
-        let (mut spectra, mut workspace) = (Matrix::zeroed(fft, ring.rank, 1), Workspace::default());
+        assert_eq!(fft.degree(), ring.degree, "the transform is of the key's ring");
+        let mut spectra = Matrix::zeroed(fft, ring.rank, 1);
+        let mut workspace = Workspace::default();
         let mut words = Zeroizing::new(vec![0u64; ring.degree]);
         // Sizing the workspace now means that no part of it is freed, unwiped, once it has held the key.
         workspace.load(&spectra, 0, |_| {});
@@ -68,6 +72,7 @@ impl GlweSecret {
     ///
     /// A 32-bit limb times a binary key stays below 2^43, and the transform's error is then far below 1/2.
     pub fn add_product(&mut self, mask: &[u64], sum: &mut [u64]) {
+        assert_eq!((mask.len(), sum.len()), (self.ring.dimension(), self.ring.degree), "both are of the key's ring");
         self.limb_product.fill(0);
         self.multiply(mask, |word| (word.wrapping_add(1 << 31) >> 32) as i32);
         self.workspace.add_to(&self.spectra, 0, &mut self.limb_product);
@@ -79,7 +84,9 @@ impl GlweSecret {
     /// The product of `bits` with the key's polynomial number `row`.
     pub fn times_polynomial(&mut self, row: usize, bits: &[i32]) -> Zeroizing<Vec<i32>> {
         let Ring { degree, rank, .. } = self.ring;
-        let (mut factor, mut product) = (Zeroizing::new(vec![0; rank * degree]), Zeroizing::new(vec![0; degree]));
+        assert_eq!(bits.len(), degree, "the factor is of the key's ring");
+        let mut factor = Zeroizing::new(vec![0; rank * degree]);
+        let mut product = Zeroizing::new(vec![0; degree]);
         factor[row * degree..].iter_mut().zip(bits).for_each(|(word, bit)| *word = *bit as u64);
         self.add_product(&factor, &mut product);
         Zeroizing::new(product.iter().map(|word| *word as i32).collect())

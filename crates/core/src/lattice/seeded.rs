@@ -1,13 +1,13 @@
 //! Seeded encryption: a public seed stands for all masks, and only the bodies are written.
 //!
-//! One mask under two noises or two messages leaks the key. So an [`Encryptor`] draws its own seeds, and gives each
-//! ciphertext the next stream of both; a [`Decoder`] counts the same way.
+//! One mask under two noises or two messages leaks the key. So an [`Encryptor`] owns a source of masks and a source of
+//! noise, and gives each ciphertext the next numbered stream of both. A [`Decoder`] counts the same way.
 
 use std::sync::Arc;
 
 use zeroize::Zeroizing;
 
-use super::{GadgetMatrix, Ggsw, Glwe, GlweSecret, Lwe, LweSecret, Split};
+use super::{GadgetMatrix, GadgetRows, Ggsw, Glwe, GlweSecret, Lwe, LweSecret, Split};
 use crate::math::bits::{pack, packed_len, unpack};
 use crate::math::fft::{Fft, Workspace};
 use crate::math::gadget::Gadget;
@@ -30,12 +30,16 @@ pub struct Encryptor {
 }
 
 impl Encryptor {
-    /// Splits `fresh` into two independent seeds, and writes the public one.
+    /// Takes its masks from the public `mask_seed`, which it writes, and its noise from the secret `noise`. Neither
+    /// may serve another encryptor.
+    pub fn with_sources(mask_seed: &[u8; SEED_BYTES], noise: Seed, out: &mut Vec<u8>) -> Self {
+        out.extend(mask_seed);
+        Self { masks: Masks::new(MASK_LABEL, mask_seed), noise, next: 0, mask: Vec::new() }
+    }
+
+    /// Derives both sources from one fresh secret.
     pub fn new(fresh: &Seed, out: &mut Vec<u8>) -> Self {
-        let seed = fresh.publish("fheather 1 mask seed");
-        out.extend(seed);
-        let (masks, noise) = (Masks::new(MASK_LABEL, &seed), fresh.derive("fheather 1 noise seed"));
-        Self { masks, noise, next: 0, mask: Vec::new() }
+        Self::with_sources(&fresh.publish("fheather 1 mask seed"), fresh.derive("fheather 1 noise seed"), out)
     }
 
     fn next_stream(&mut self) -> u64 {
@@ -43,7 +47,7 @@ impl Encryptor {
         self.next - 1
     }
 
-    /// Writes the whole 32-bit body.
+    /// Writes the 32-bit body of an LWE encryption of `message`.
     fn lwe(&mut self, key: &LweSecret, noise: Noise, message: u32, out: &mut Vec<u8>) {
         let stream = self.next_stream();
         let (mut mask, mut body) = (vec![0u32; key.bits().len()], [0u32]);
@@ -62,7 +66,8 @@ impl Encryptor {
 
     /// Writes the top `bits` bits of the body's coefficients, one for each word of `message`.
     pub fn glwe(&mut self, key: &mut GlweSecret, message: impl Iterator<Item = u64>, bits: u32, out: &mut Vec<u8>) {
-        let (stream, ring) = (self.next_stream(), *key.ring());
+        let stream = self.next_stream();
+        let ring = *key.ring();
         self.mask.resize(ring.dimension(), 0);
         self.masks.fill(stream, 0, &mut self.mask);
         let mut body = vec![0; ring.degree];
@@ -75,8 +80,10 @@ impl Encryptor {
 
     /// Writes a gadget encryption (GLev) of a small polynomial: its multiple by each level's weight.
     pub fn gadget_rows(&mut self, key: &mut GlweSecret, gadget: Gadget, message: &[i32], out: &mut Vec<u8>) {
+        assert_eq!(message.len(), key.ring().degree, "the message is of the key's ring");
+        let bits = key.ring().body_bits();
         for level in 0..gadget.levels {
-            let (weight, bits) = (gadget.weight::<u64>(level), key.ring().body_bits());
+            let weight = gadget.weight::<u64>(level);
             self.glwe(key, message.iter().map(|coefficient| weight.times(*coefficient)), bits, out);
         }
     }
@@ -146,7 +153,13 @@ impl<'a> Decoder<'a> {
         glwe
     }
 
-    /// The gadget encryptions of `polynomials` messages, transformed.
+    /// The gadget encryptions of `polynomials` messages.
+    pub fn gadget_rows(&mut self, ring: &Ring, polynomials: usize, gadget: Gadget) -> GadgetRows {
+        let rows = (0..polynomials * gadget.levels as usize).map(|_| self.glwe(ring, ring.degree, ring.body_bits()));
+        GadgetRows { gadget, rows: rows.collect() }
+    }
+
+    /// The same, transformed.
     pub fn gadget_matrix(
         &mut self,
         fft: &Arc<Fft>,
@@ -155,14 +168,7 @@ impl<'a> Decoder<'a> {
         gadget: Gadget,
         split: Split,
     ) -> GadgetMatrix {
-        let mut matrix = GadgetMatrix::zeroed(fft, polynomials, gadget, ring.rank, split);
-        for polynomial in 0..polynomials {
-            for level in 0..gadget.levels {
-                let row = self.glwe(ring, ring.degree, ring.body_bits());
-                matrix.set(polynomial, level, &row, &mut self.workspace);
-            }
-        }
-        matrix
+        self.gadget_rows(ring, polynomials, gadget).transform(fft, split, &mut self.workspace)
     }
 
     pub fn ggsw(&mut self, fft: &Arc<Fft>, ring: &Ring, gadget: Gadget) -> Ggsw {

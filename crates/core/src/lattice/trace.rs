@@ -42,10 +42,6 @@ impl TraceKey {
         Self { ring: *ring, switches: switches.collect() }
     }
 
-    pub fn memory_bytes(&self) -> usize {
-        self.switches.iter().map(GadgetMatrix::memory_bytes).sum()
-    }
-
     /// Overwrites `out` with the polynomials of `glwe` at X^(2^level + 1), which the key switch of that level takes back
     /// to the key. That map keeps the multiples of X^(2N / 2^level), and negates the odd multiples of X^(N / 2^level).
     fn automorphism(level: u32, glwe: &Glwe<u64>, out: &mut Glwe<u64>) {
@@ -54,7 +50,8 @@ impl TraceKey {
         }
     }
 
-    /// Keeps the constant coefficient of the phase, and clears the others (Algorithm 3 of the circuit paper).
+    /// Keeps the constant coefficient of the phase, and clears the others (Algorithm 3 of the circuit paper). It divides
+    /// by N, and then sets c ← c + c(X^(2^j + 1)) for each j from log N down to 1.
     pub fn trace(&self, glwe: Glwe<u64>, workspace: &mut Workspace) -> Glwe<u64> {
         self.partial_trace(glwe, self.ring.degree.ilog2(), workspace)
     }
@@ -76,8 +73,8 @@ impl TraceKey {
         ring.degree / count.next_power_of_two()
     }
 
-    /// One ciphertext that has the phases of 1 to N others at even spacing. The coefficients between hold junk, since
-    /// nobody reads them; clearing them would take the rest of the trace.
+    /// One ciphertext that has the phases of 1 to N others at even spacing. The coefficients between are arbitrary:
+    /// nobody reads them, and clearing them would take the rest of the trace.
     pub fn pack<W: Torus>(&self, inputs: &[Lwe<W>], workspace: &mut Workspace) -> Glwe<u64> {
         self.pack_class(inputs, inputs.len().next_power_of_two().ilog2(), 0, 1, workspace)
     }
@@ -88,7 +85,8 @@ impl TraceKey {
         self.partial_trace(self.pack(inputs, workspace), box_log, workspace).spread(box_log)
     }
 
-    /// Packs the inputs whose index is `first` modulo `stride`, of which there are at most 2^level.
+    /// Packs the inputs whose index is `first` modulo `stride`, of which there are at most 2^level. With e and o the
+    /// packings of the even and the odd ones, and u = X^(N / 2^level), that is e + u·o + (e − u·o)(X^(2^level + 1)).
     fn pack_class<W: Torus>(
         &self,
         inputs: &[Lwe<W>],

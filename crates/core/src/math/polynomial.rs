@@ -6,9 +6,10 @@ use super::torus::Torus;
 #[inline(always)]
 pub fn zip_rotated<W: Torus, T>(poly: &[W], power: usize, out: &mut [T], f: impl Fn(W, W) -> T) {
     let degree = poly.len();
+    assert_eq!(out.len(), degree, "both polynomials have one degree");
     let shift = power & (degree - 1);
     let (straight, wrapped) = poly.split_at(degree - shift);
-    let (out_low, out_high) = out[..degree].split_at_mut(shift);
+    let (out_low, out_high) = out.split_at_mut(shift);
     let (low, high) = poly.split_at(shift);
     if power < degree {
         zip(out_low, wrapped, low, |moved, own| f(moved.negated(), own));
@@ -29,15 +30,17 @@ fn zip<W: Copy, T>(out: &mut [T], a: &[W], b: &[W], f: impl Fn(W, W) -> T) {
 /// Sets `out` to `poly(X^exponent)`, for an odd exponent. `signed` applies the sign of a coefficient that wraps round.
 pub fn substitute<T: Copy>(poly: &[T], exponent: usize, out: &mut [T], signed: impl Fn(T, i32) -> T) {
     let degree = poly.len();
+    assert_eq!(out.len(), degree, "both polynomials have one degree");
     for (at, coefficient) in poly.iter().enumerate() {
         let power = at * exponent;
         out[power & (degree - 1)] = signed(*coefficient, 1 - 2 * i32::from(power & degree != 0));
     }
 }
 
-/// `sums += factor · terms`
+/// Adds `factor · terms` to `sums`, word by word.
 #[inline(always)]
 pub fn add_scaled<W: Torus>(sums: &mut [W], terms: &[W], factor: i32) {
+    assert_eq!(sums.len(), terms.len(), "both operands have one length");
     for (sum, term) in sums.iter_mut().zip(terms) {
         *sum = sum.plus(term.times(factor));
     }
@@ -47,9 +50,10 @@ pub fn add_scaled<W: Torus>(sums: &mut [W], terms: &[W], factor: i32) {
 #[cfg(test)]
 pub fn schoolbook<W: Torus>(small: &[i32], poly: &[W]) -> Vec<W> {
     let degree = poly.len();
+    assert_eq!(small.len(), degree);
     let mut product = vec![W::ZERO; degree];
     for (i, factor) in small.iter().enumerate() {
-        add_scaled(&mut product[i..], poly, *factor);
+        add_scaled(&mut product[i..], &poly[..degree - i], *factor);
         add_scaled(&mut product[..i], &poly[degree - i..], factor.wrapping_neg());
     }
     product

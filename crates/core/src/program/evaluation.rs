@@ -34,7 +34,8 @@ pub struct Cost {
 
 impl Cost {
     fn of(circuit: &Circuit) -> Self {
-        let (widths, parts, optional_parts) = (circuit.widths(), circuit.parts(), circuit.optional_parts());
+        let widths = circuit.widths();
+        let (optional_parts, parts) = circuit.parts().into_iter().partition(|part| part.is_optional());
         Self { rotations: widths.iter().sum(), depth: widths.len(), parts, optional_parts }
     }
 }

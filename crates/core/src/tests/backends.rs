@@ -1,16 +1,20 @@
 //! One suite for every back end that this processor has, against schoolbook arithmetic. It stays small enough to run
 //! under an emulator.
 
-use crate::bootstrap::{BootstrapKey, Lookup, PairKey, Rotation, RotationKey, Rotator};
+use crate::bootstrap::{BootstrapKey, Lookup, PairProducts, Rotation, RotationKey};
 use crate::keys::{Part, ServerKeyStream};
-use crate::lattice::{Decoder, Encryptor, Ggsw, Glwe, GlweSecret, KeySwitchKey, Lwe, LweSecret};
-use crate::math::fft::{Fft, Matrix, Monomials, Upcoming, Workspace};
+use crate::lattice::{Decoder, Encryptor, Glwe, GlweSecret, KeySwitchKey, Lwe, LweSecret};
+use crate::math::fft::{Fft, Matrix, Upcoming, Workspace};
 use crate::math::gadget::Gadget;
 use crate::math::polynomial::schoolbook;
 use crate::math::torus::Torus;
-use crate::params::{DIGIT_STEP, KEY_SWITCHING, KeySwitching, RING, ROTATION_GADGET, Ring};
+use crate::params::sets::SINGLE;
+use crate::params::{DIGIT_STEP, KeySwitching, RING, Ring, RotationSet, Step};
 use crate::simd::{Backend, dispatch};
 use crate::testing::{Random, secret, secret_key};
+
+const KEY_SWITCHING: KeySwitching = SINGLE.switching;
+const ROTATION_GADGET: Gadget = SINGLE.rotation.gadget();
 
 fn on_every_backend(check: impl Fn(Backend)) {
     for backend in Backend::available() {
@@ -110,12 +114,21 @@ fn digits_are_in_range_and_round_ties_to_even() {
     check_digits::<u64>(Gadget { base_log: 6, levels: 10 });
 }
 
-fn rotation_key(backend: Backend, ring: &Ring, gadget: Gadget, bits: &[i32]) -> (GlweSecret, RotationKey) {
-    let (fft, mut bytes) = (Fft::new(backend, ring.degree), Vec::new());
-    let (mut key, mut encryptor) = (GlweSecret::new(&fft, ring, &secret(3)), Encryptor::new(&secret(4), &mut bytes));
-    bits.iter().for_each(|bit| encryptor.ggsw(&mut key, gadget, *bit, &mut bytes));
+/// A ring's key, and the rotation key of `bits` under it.
+fn rotation_key(backend: Backend, ring: &Ring, step: Step, gadget: Gadget, bits: &[i32]) -> (GlweSecret, RotationKey) {
+    let fft = Fft::new(backend, ring.degree);
+    let mut key = GlweSecret::new(&fft, ring, &secret(3));
+    let mut bytes = Vec::new();
+    let mut encryptor = Encryptor::new(&secret(4), &mut bytes);
+    let products = bits.chunks(2).map(|pair| pair[0] * pair[1]).filter(|_| step == Step::Pair);
+    bits.iter().copied().chain(products).for_each(|bit| encryptor.ggsw(&mut key, gadget, bit, &mut bytes));
     let mut decoder = Decoder::new(&bytes);
-    (key, RotationKey(bits.iter().map(|_| decoder.ggsw(&fft, ring, gadget)).collect()))
+    let set = RotationSet::new(*ring, bits.len(), step, gadget);
+    let single = RotationKey::read(&mut decoder, &fft, set.by(Step::Single));
+    match step {
+        Step::Single => (key, single),
+        Step::Pair => (key, single.by_pairs(&PairProducts::read(&mut decoder, &fft, set).into())),
+    }
 }
 
 fn check_rotation<W: Torus>(ring: &Ring, gadget: Gadget, tolerance_log: i32) {
@@ -123,7 +136,7 @@ fn check_rotation<W: Torus>(ring: &Ring, gadget: Gadget, tolerance_log: i32) {
     let polynomial: Vec<W> = Random::new(3).words(ring.degree);
     let edges = [0, 1, 7, degree - 1, degree, degree + 1, degree + 9, 2 * degree - 1, 77];
     on_every_backend(|backend| {
-        let (mut key, rotation_key) = rotation_key(backend, ring, gadget, &bits);
+        let (mut key, rotation_key) = rotation_key(backend, ring, Step::Single, gadget, &bits);
         let start = |at: usize| Rotation {
             accumulator: Glwe::trivial(ring, &polynomial, 0),
             powers: (0..bits.len()).map(|step| edges[(at + step * step) % edges.len()]).collect(),
@@ -183,12 +196,11 @@ fn a_bootstrap_on_the_real_ring_looks_up_every_value() {
     let small = LweSecret::new(&secret(6), short.dimension);
     let table: [i8; 16] = std::array::from_fn(|value| 2 * (value * value % 13) as i8);
     // Every case of a pair comes up.
-    let (bits, products) = (small.bits(), small.bits().chunks(2).map(|pair| pair[0] * pair[1]).collect::<Vec<_>>());
+    let bits = small.bits();
     assert_eq!(bits.chunks(2).collect::<std::collections::BTreeSet<_>>().len(), 4);
     on_every_backend(|backend| {
-        let (ring_key, bits) = rotation_key(backend, &RING, ROTATION_GADGET, bits);
-        let monomials = Monomials::new(&Fft::new(backend, RING.degree));
-        let pairs = PairKey { products: rotation_key(backend, &RING, ROTATION_GADGET, &products).1, monomials };
+        let [(ring_key, single), (_, pairs)] =
+            [Step::Single, Step::Pair].map(|step| rotation_key(backend, &RING, step, ROTATION_GADGET, bits));
         let (key, mut bytes) = (ring_key.extracted(), Vec::new());
         let mut encryptor = Encryptor::new(&secret(7), &mut bytes);
         encryptor.lwe_switch_rows(key.bits(), &small, &short, &mut bytes);
@@ -196,10 +208,10 @@ fn a_bootstrap_on_the_real_ring_looks_up_every_value() {
         let key_switch = &KeySwitchKey::new(backend, RING.degree, &short, || decoder.lwe(short.dimension));
 
         let mut random = Random::new(5);
-        for pairs in [None, Some(&pairs)] {
+        for rotation in [single, pairs] {
             let lookup =
                 |value| Lookup { input: random.encryption(key, DIGIT_STEP * value), table: &table, outputs: &[(0, 0)] };
-            let bootstrap_key = BootstrapKey { key_switch, rotation: Rotator { bits: &bits, pairs } };
+            let bootstrap_key = BootstrapKey { key_switch, rotation };
             let outputs = bootstrap_key.bootstrap((0..32).map(lookup).collect(), &mut Workspace::default());
             for (value, output) in outputs.iter().enumerate() {
                 let expected = DIGIT_STEP.times(i32::from(table[value % 16] / 2) * if value < 16 { 1 } else { -1 });
@@ -213,18 +225,44 @@ fn a_bootstrap_on_the_real_ring_looks_up_every_value() {
 fn a_step_by_pairs_rotates_by_the_power_of_its_case() {
     let polynomial: Vec<u32> = Random::new(3).words(RING.degree);
     on_every_backend(|backend| {
-        let (monomials, mut workspace) = (Monomials::new(&Fft::new(backend, RING.degree)), Workspace::default());
         for gadget in [ROTATION_GADGET, Gadget { base_log: 15, levels: 2 }] {
-            let (mut key, RotationKey(bit)) = rotation_key(backend, &RING, gadget, &[0, 1]);
-            for (case, powers) in (0..4).flat_map(|case| [(case, [4095, 1, 2048]), (case, [777, 64, 0])]) {
-                let (s, t, mut glwe) = (case & 1, case >> 1, Glwe::trivial(&RING, &polynomial, 0));
-                let (bits, upcoming) = ([&bit[s], &bit[t], &bit[s * t]], [bit[0].upcoming(1, 3); 3]);
-                Ggsw::rotate_by_pair(bits, &mut glwe, (powers, &monomials), upcoming, &mut workspace);
-                let expected = Glwe::trivial(&RING, &polynomial, if case == 0 { 0 } else { powers[case - 1] });
-                assert!(distance(&key.phase(&glwe.convert()), expected.convert().parts().1) < 2f64.powi(-15));
+            for case in 0..4 {
+                let (mut key, pairs) = rotation_key(backend, &RING, Step::Pair, gadget, &[case & 1, case >> 1]);
+                for powers in [[4095, 1, 2048], [777, 64, 0]] {
+                    let mut rotation =
+                        [Rotation { accumulator: Glwe::trivial(&RING, &polynomial, 0), powers: powers.into() }];
+                    pairs.rotate(&mut rotation, &mut Workspace::default());
+                    let power = if case == 0 { 0 } else { powers[case as usize - 1] };
+                    let expected = Glwe::trivial(&RING, &polynomial, power as usize).convert();
+                    assert!(
+                        distance(&key.phase(&rotation[0].accumulator.convert()), expected.parts().1) < 2f64.powi(-15)
+                    );
+                }
             }
         }
     });
+}
+
+#[test]
+fn operands_of_different_rings_are_never_cut_to_fit() {
+    let half = Ring { degree: RING.degree / 2, ..RING };
+    let key = LweSecret::new(&secret(3), RING.degree);
+    let attempts: [&(dyn Fn() + std::panic::RefUnwindSafe); 6] = [
+        &|| Lwe::trivial(8, 0u32).add_scaled(&Lwe::trivial(4, 0), 1),
+        &|| Glwe::<u32>::zero(&RING).add_scaled(&Glwe::zero(&Ring { rank: 3, ..half }), 1),
+        &|| _ = key.dot(&[0u32; 1024]),
+        &|| _ = Glwe::<u32>::embed(&half, &Lwe::trivial(RING.degree, 0u32)),
+        &|| _ = Glwe::trivial(&RING, &[0u32; 1024], 0),
+        &|| {
+            Matrix::zeroed(&Fft::new(crate::testing::backend(), 1024), 1, 1).set(
+                0,
+                0,
+                &[0u32; 2048],
+                &mut Workspace::default(),
+            )
+        },
+    ];
+    assert!(attempts.into_iter().all(|attempt| std::panic::catch_unwind(attempt).is_err()));
 }
 
 #[test]

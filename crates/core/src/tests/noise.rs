@@ -1,15 +1,15 @@
 //! Each formula of the noise model against measurement, at the default parameters.
 
-use crate::bootstrap::{BootstrapKey, Lookup, Rotation, Rotator, sum_thresholds};
+use crate::bootstrap::{Lookup, Rotation, RotationKey, best_rounding, sum_thresholds};
 use crate::cipher::{Form, Mode, lwr, public, result, seeded};
 use crate::lattice::{Glwe, Lwe, LweSecret};
 use crate::math::fft::{Fft, Matrix, Upcoming, Workspace};
 use crate::math::polynomial::schoolbook;
 use crate::math::torus::Torus;
-use crate::params::noise::Pace;
-use crate::params::{DIGIT_STEP, KEY_SWITCHING, LWR_DIMENSION, PACKING_GADGET, RING, ROTATION_GADGET, noise};
+use crate::params::sets::{PACKING_GADGET, PAIRS, SINGLE};
+use crate::params::{DIGIT_STEP, RING, noise};
 use crate::simd::Backend;
-use crate::testing::{Random, assert_variance, backend, field, key_at, secret, secret_key, server_key, switched_phase};
+use crate::testing::{Random, Suite, assert_variance, backend, field, secret, secret_key, server_key, switched_phase};
 use crate::types::Value;
 
 #[test]
@@ -19,7 +19,8 @@ fn the_transform() {
         let (mut matrix, mut workspace) = (Matrix::zeroed(&Fft::new(backend, degree), 1, 1), Workspace::default());
         let mut errors = Vec::new();
         for _ in 0..4 {
-            let small: Vec<i32> = random.words::<u32>(degree).into_iter().map(ROTATION_GADGET.digit(0)).collect();
+            let small: Vec<i32> =
+                random.words::<u32>(degree).into_iter().map(SINGLE.rotation.gadget().digit(0)).collect();
             let poly: Vec<u64> = random.words(degree);
             let mut error: Vec<u64> = schoolbook(&small, &poly).iter().map(|word| word.negated()).collect();
             matrix.set(0, 0, &poly, &mut workspace);
@@ -29,17 +30,17 @@ fn the_transform() {
             errors.extend(error.iter().map(|word| word.fraction()));
         }
         let what = format!("transform of {degree} on {}", backend.name());
-        assert_variance(&what, &errors, noise::transform(degree, 1, ROTATION_GADGET), 0.6);
+        assert_variance(&what, &errors, noise::transform(degree, 1, SINGLE.rotation.gadget()), 0.6);
     }
 }
 
 /// Neighbouring coefficients of one rotation are correlated, so many rotations are needed, and not many coefficients.
-fn rotation_errors(key: Rotator<'_>, small: &LweSecret, count: usize) -> Vec<f64> {
+fn rotation_errors(key: &RotationKey, small: &LweSecret, count: usize) -> Vec<f64> {
     let (mut random, mut ring_key) = (Random::new(2), secret_key().ring_key(backend()));
     let polynomial: Vec<u32> = random.words(RING.degree);
     let inputs: Vec<_> = (0..count).map(|_| random.encryption(small, 0)).collect();
     let start = |input| {
-        let (powers, body) = key.switch_modulus(input, RING.degree, 0);
+        let (powers, body) = key.switch_modulus(input, 0);
         Rotation { accumulator: Glwe::trivial(&RING, &polynomial, body), powers }
     };
     let mut rotations: Vec<_> = inputs.iter().map(start).collect();
@@ -58,65 +59,65 @@ fn rotation_errors(key: Rotator<'_>, small: &LweSecret, count: usize) -> Vec<f64
 
 #[test]
 fn a_blind_rotation() {
-    for (pace, key) in Pace::ALL.map(|pace| (pace, key_at(pace))) {
-        for (rotator, small) in
-            [(key.compute().rotation, secret_key().small_key()), (key.lwr(), secret_key().lwr_key())]
-        {
-            let (errors, bits) = (rotation_errors(rotator, &small, 192), small.bits().len());
+    for suite in Suite::ALL {
+        let key = suite.key();
+        for (rotation, short) in [(key.compute().rotation, suite.small_key()), (key.lwr(), secret_key().lwr_key())] {
+            let what = format!("{} bits, {suite}", short.bits().len());
             assert_variance(
-                &format!("{bits} bits, {pace:?}"),
-                &errors,
-                pace.rotation(&RING, bits, ROTATION_GADGET),
+                &what,
+                &rotation_errors(&rotation, &short, 192),
+                noise::rotation(rotation.set()).variance,
                 0.85,
             );
         }
     }
 }
 
-fn multi_value_tables(pace: Pace, rotations: usize) {
+fn multi_value_tables(suite: &Suite, rotations: usize) {
     let (mut random, key) = (Random::new(6), secret_key().ring_key(backend()));
     let values = || (0..rotations).map(|at| at % 16);
     let lookups =
         values().map(|x| Lookup::thresholds(random.encryption(key.extracted(), DIGIT_STEP * x as u32), false));
-    let thresholds = key_at(pace).compute().bootstrap(lookups.collect(), &mut Workspace::default());
+    let thresholds = suite.key().compute().bootstrap(lookups.collect(), &mut Workspace::default());
     // Were the coefficients independent, the model would give 39, 3, 15 and 15, and not 27, 4, 40 and 10.
     let functions: [fn(i8) -> i8; 4] = [|x| x & 3, |x| x >> 2, |x| x, |x| x & 1];
     for (name, f) in ["low digit", "carry", "identity", "parity"].into_iter().zip(functions) {
         let table: Vec<i8> = (0..16).map(f).collect();
         let expected: Vec<u8> = values().map(|x| table[x] as u8).collect();
         let errors = errors(thresholds.iter().map(|thresholds| sum_thresholds(thresholds, false, &table)), &expected);
-        let variance = pace.multi_value(&table) * noise::bootstrap_output();
-        assert_variance(&format!("{name}, {pace:?}"), &errors, variance, 0.85);
-        assert!(variance <= Pace::Single.multi_value(&table) * pace.unit());
+        let variance = noise::rotation(&suite.digits.rotation).multi_value(&table);
+        assert_variance(&format!("{name}, {suite}"), &errors, variance, 0.85);
+        assert!(variance <= noise::multi_value(&table) * suite.unit());
     }
 }
 
 #[test]
 fn a_multi_value_bootstrap() {
-    Pace::ALL.into_iter().for_each(|pace| multi_value_tables(pace, 256));
+    Suite::ALL.iter().for_each(|suite| multi_value_tables(suite, 256));
 }
 
 #[test]
 fn the_key_switch_and_the_centred_modulus_switch() {
-    let (mut random, ring_key, small_key) =
-        (Random::new(3), secret_key().ring_key(backend()), secret_key().small_key());
-    let (mut switched, mut rounded, keys) = (Vec::new(), [Vec::new(), Vec::new()], Pace::ALL.map(key_at));
-    for _ in 0..500 {
-        let phases: Vec<u32> = random.words(8);
-        let inputs: Vec<_> = phases.iter().map(|phase| random.encryption(ring_key.extracted(), *phase)).collect();
-        for (small, phase) in server_key().compute().key_switch.switch(&inputs).iter().zip(phases) {
-            switched.push(small_key.phase(small).minus(phase).fraction());
-            for (key, rounded) in keys.iter().zip(&mut rounded) {
-                let BootstrapKey { key_switch, rotation } = key.compute();
-                let middle =
-                    switched_phase(rotation, &small_key, &rotation.finest(small.clone(), key_switch), 0).plus(1 << 19);
+    let ring_key = secret_key().ring_key(backend());
+    for suite in Suite::ALL {
+        let (key, small_key) = (suite.key(), suite.small_key());
+        let compute = key.compute();
+        let mut random = Random::new(3);
+        let (mut switched, mut rounded) = (Vec::new(), Vec::new());
+        for _ in 0..500 {
+            let phases: Vec<u32> = random.words(8);
+            let inputs: Vec<_> = phases.iter().map(|phase| random.encryption(ring_key.extracted(), *phase)).collect();
+            let [plain, ready] = [compute.key_switch.switch(&inputs), compute.switch_key(&inputs)];
+            for ((plain, ready), phase) in plain.iter().zip(&ready).zip(phases) {
+                switched.push(small_key.phase(plain).minus(phase).fraction());
+                let middle = switched_phase(&compute.rotation, &small_key, ready, 0).plus(1 << 19);
                 rounded.push(middle.minus(phase).fraction());
             }
         }
-    }
-    assert_variance("key switch", &switched, noise::key_switch(RING.dimension(), &KEY_SWITCHING), 1.0);
-    for (pace, rounded) in Pace::ALL.into_iter().zip(rounded) {
-        assert_variance(&format!("before a rotation, {pace:?}"), &rounded, pace.before_rotation(0.0), 1.0);
+        let variance = noise::key_switch(RING.dimension(), &suite.digits.switching);
+        assert_variance(&format!("key switch, {suite}"), &switched, variance, 1.0);
+        let variance = noise::before_rotation(&suite.digits, 0.0);
+        assert_variance(&format!("before a rotation, {suite}"), &rounded, variance, 1.0);
         let mean = rounded.iter().sum::<f64>() / rounded.len() as f64;
         assert!(mean.abs() < 0.3 / 4096.0, "a bias of {} steps", mean * 4096.0);
     }
@@ -124,15 +125,16 @@ fn the_key_switch_and_the_centred_modulus_switch() {
 
 #[test]
 fn the_modulus_switch_by_pairs_is_finer_by_a_tenth() {
-    let (mut random, small_key) = (Random::new(7), secret_key().small_key());
-    let BootstrapKey { key_switch, rotation } = server_key().compute();
+    let (key, small_key) = (Suite::PAIRS.key(), Suite::PAIRS.small_key());
+    let compute = key.compute();
+    let mut random = Random::new(7);
     let error = |_| {
-        let finest = rotation.finest(random.encryption(&small_key, 0), key_switch);
-        switched_phase(rotation, &small_key, &finest, 0).plus(1 << 19).fraction()
+        let best = best_rounding(random.encryption(&small_key, 0), compute.key_switch);
+        switched_phase(&compute.rotation, &small_key, &best, 0).plus(1 << 19).fraction()
     };
     // So many samples that the test's slack is 1.5%.
     let errors: Vec<f64> = (0..150_000).map(error).collect();
-    let variance = Pace::Pairs.before_rotation(0.0) - noise::key_switch(RING.dimension(), &KEY_SWITCHING);
+    let variance = noise::before_rotation(&PAIRS, 0.0) - noise::key_switch(RING.dimension(), &PAIRS.switching);
     assert_variance("by pairs", &errors, variance, 1.0);
 }
 
@@ -143,8 +145,8 @@ fn both_margins_of_a_bootstrap_are_one_sixty_fourth() {
     let (centre, margin) = (5 * DIGIT_STEP, DIGIT_STEP / 2);
     let phases = [centre - margin - 1, centre - margin, centre + margin - 1, centre + margin];
     let lookup = |phase| Lookup { input: Lwe::trivial(RING.dimension(), phase), table: &table, outputs: &[(0, 0)] };
-    for pace in Pace::ALL {
-        let outputs = key_at(pace).compute().bootstrap(phases.map(lookup).into(), &mut Workspace::default());
+    for suite in Suite::ALL {
+        let outputs = suite.key().compute().bootstrap(phases.map(lookup).into(), &mut Workspace::default());
         assert_eq!(outputs.iter().map(|output| output[0].body() / DIGIT_STEP).collect::<Vec<_>>(), [4, 5, 5, 6]);
     }
 }
@@ -175,9 +177,9 @@ fn the_digits_of_an_lwr_upload() {
     let (payload, digits) = upload(Mode::Lwr, 100, 8);
     let blocks: Vec<_> =
         (0..digits.len().div_ceil(3)).map(|block| lwr::Block::of_upload(&payload[..], block as u32)).collect();
-    let outputs = lwr::transcipher(key_at(Pace::Single).lwr(), &blocks, &mut Workspace::default());
+    let outputs = lwr::transcipher(&Suite::SINGLE.key().lwr(), &blocks, &mut Workspace::default());
     let errors = errors(outputs.into_iter().flatten(), &digits);
-    assert_variance("lwr", &errors, noise::Pace::Single.rotation(&RING, LWR_DIMENSION, ROTATION_GADGET), 0.8);
+    assert_variance("lwr", &errors, noise::rotation(&Suite::SINGLE.lwr).variance, 0.8);
 }
 
 #[test]

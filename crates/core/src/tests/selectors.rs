@@ -1,14 +1,13 @@
-//! Each step of the circuit bootstrap against its noise formula, at the `circuit` part's parameters.
+//! Each step of the circuit bootstrap against its noise formula, at the real parameters.
 
 use crate::bootstrap::gadget_levels;
 use crate::lattice::{Glwe, Lwe};
 use crate::math::fft::Workspace;
 use crate::math::polynomial::schoolbook;
 use crate::math::torus::Torus;
-use crate::params::circuit::SELECTOR_GADGET;
-use crate::params::noise::Pace;
+use crate::params::sets::SELECTOR_GADGET;
 use crate::params::{RING, selector_noise};
-use crate::testing::{Random, assert_variance, backend, key_at, secret_key, server_key, switched_phase};
+use crate::testing::{Random, Suite, assert_variance, backend, secret_key, server_key, switched_phase};
 
 /// Encryptions of 0, 1, 0, 1, … in the middle of their halves of the torus.
 pub fn alternating_bits(random: &mut Random, count: u32) -> Vec<Lwe<u32>> {
@@ -18,37 +17,33 @@ pub fn alternating_bits(random: &mut Random, count: u32) -> Vec<Lwe<u32>> {
 
 #[test]
 fn noise_before_the_rotation() {
-    let (mut random, small_key) = (Random::new(1), secret_key().circuit_key());
-    let switch = |_| server_key().circuit().key_switch.switch(&alternating_bits(&mut random, 8));
-    let inputs: Vec<_> = (0..300).flat_map(switch).collect();
-    for (pace, key) in Pace::ALL.map(|pace| (pace, key_at(pace))) {
+    for suite in Suite::ALL {
+        let (key, short_key) = (suite.key(), suite.circuit_key());
+        let mut random = Random::new(1);
+        let switch = |_| key.circuit().key_switch.switch(&alternating_bits(&mut random, 8));
         // The middle of a group of four coefficients, less the phase, modulo one half.
-        let middle = |small| switched_phase(key.circuit().rotation, &small_key, small, 2).plus(2 << 20);
+        let middle = |small| switched_phase(&key.circuit().rotation, &short_key, &small, 2).plus(2 << 20);
         let errors: Vec<f64> =
-            inputs.iter().map(|small| middle(small).minus(1 << 30).times(2).fraction() / 2.0).collect();
-        assert_variance(
-            &format!("before a circuit bootstrap, {pace:?}"),
-            &errors,
-            selector_noise::before_rotation(pace),
-            0.95,
-        );
+            (0..300).flat_map(switch).map(|small| middle(small).minus(1 << 30).times(2).fraction() / 2.0).collect();
+        let variance = selector_noise::before_rotation(&suite.circuit);
+        assert_variance(&format!("before a circuit bootstrap, {suite}"), &errors, variance, 0.95);
     }
 }
 
 #[test]
 fn noise_of_the_gadget_levels() {
     let ring_key = secret_key().ring_key(backend());
-    let small = server_key().circuit().key_switch.switch(&alternating_bits(&mut Random::new(2), 192));
-    for (pace, key) in Pace::ALL.map(|pace| (pace, key_at(pace))) {
-        let bits =
-            gadget_levels::<u32>(key.circuit().rotation, &RING, SELECTOR_GADGET, &small, &mut Workspace::default());
+    for suite in Suite::ALL {
+        let key = suite.key();
+        let small = key.circuit().key_switch.switch(&alternating_bits(&mut Random::new(2), 192));
+        let bits = gadget_levels::<u32>(&key.circuit().rotation, SELECTOR_GADGET, &small, &mut Workspace::default());
         // The levels of one rotation are correlated, so each rotation gives one sample.
         let error = |(at, levels): (usize, &Vec<Lwe<u32>>)| {
             let expected = SELECTOR_GADGET.weight::<u32>(at as u32 % 3).times(at as i32 % 2);
             ring_key.extracted().phase(&levels[at % 3]).minus(expected).fraction()
         };
         let errors: Vec<f64> = bits.iter().enumerate().map(error).collect();
-        assert_variance(&format!("gadget levels, {pace:?}"), &errors, selector_noise::level(pace), 0.8);
+        assert_variance(&format!("gadget levels, {suite}"), &errors, selector_noise::level(&suite.circuit), 0.8);
     }
 }
 
@@ -75,16 +70,16 @@ fn noise_of_the_trace_and_the_scheme_switch() {
 
 #[test]
 fn noise_of_a_cmux() {
-    Pace::ALL.into_iter().for_each(|pace| measure_cmux(pace, 192));
+    Suite::ALL.iter().for_each(|suite| measure_cmux(suite, 192));
 }
 
-fn measure_cmux(pace: Pace, samples: usize) {
+fn measure_cmux(suite: &Suite, samples: usize) {
     let (mut random, mut ring_key, mut workspace) =
         (Random::new(4), secret_key().ring_key(backend()), Workspace::default());
     let mut errors = Vec::new();
     for _ in 0..samples / 8 {
         for (at, selector) in
-            key_at(pace).circuit().bootstrap(&alternating_bits(&mut random, 8), &mut workspace).iter().enumerate()
+            suite.key().circuit().bootstrap(&alternating_bits(&mut random, 8), &mut workspace).iter().enumerate()
         {
             let phases: Vec<u32> = random.words(2);
             let [zero, one] =
@@ -94,5 +89,5 @@ fn measure_cmux(pace: Pace, samples: usize) {
             errors.push(chosen[0].minus(phases[at % 2].widen()).fraction());
         }
     }
-    assert_variance(&format!("CMux, {pace:?}"), &errors, selector_noise::cmux(pace, 1).variance(), 0.6);
+    assert_variance(&format!("CMux, {suite}"), &errors, selector_noise::cmux(&suite.circuit, 1).variance(), 0.6);
 }

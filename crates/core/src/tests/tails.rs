@@ -1,17 +1,17 @@
 //! The noise of every kind of ciphertext, closely and with its tails; and failures, counted where they are frequent.
 
-use crate::bootstrap::{BootstrapKey, Lookup, PairKey, RotationKey, Rotator, gadget_levels, sum_thresholds};
+use crate::bootstrap::{BootstrapKey, Lookup, PairProducts, RotationKey, gadget_levels, sum_thresholds};
 use crate::cipher::{Mode, lwr, public, result, seeded};
 use crate::lattice::{Decoder, Encryptor, Glwe, GlweSecret, KeySwitchKey, Lwe, LweSecret};
-use crate::math::fft::{Fft, Monomials, Workspace};
+use crate::math::fft::{Fft, Workspace};
 use crate::math::gadget::Gadget;
 use crate::math::sampling::Noise;
 use crate::math::torus::Torus;
-use crate::params::circuit::SELECTOR_GADGET;
-use crate::params::noise::{self, Pace};
-use crate::params::{DIGIT_STEP, KeySwitching, LWR_DIMENSION, RING, ROTATION_GADGET, selector_noise};
+use crate::params::noise;
+use crate::params::sets::{SELECTOR_GADGET, SINGLE};
+use crate::params::{DIGIT_STEP, KeySwitching, RING, RotationSet, Step, selector_noise};
 use crate::testing::{
-    CLOSE_SAMPLES, Random, assert_tails, backend, key_at, normal_tail, secret, secret_key, server_key, switched_phase,
+    CLOSE_SAMPLES, Random, Suite, assert_tails, backend, normal_tail, secret, secret_key, server_key, switched_phase,
 };
 use crate::tests::noise::{errors, upload};
 use crate::tests::selectors::alternating_bits;
@@ -28,7 +28,8 @@ fn outputs_of_bootstraps() {
     let (mut random, key) = (Random::new(1), secret_key().ring_key(backend()));
     // One threshold is an ordinary output. The low digit is the noisiest table that sums use.
     let functions: [fn(i8) -> i8; 4] = [|x| i8::from(x > 7), |x| x & 3, |x| x >> 2, |x| x & 1];
-    for (pace, server) in Pace::ALL.map(|pace| (pace, key_at(pace))) {
+    for suite in Suite::ALL {
+        let server = suite.key();
         let tables = functions.map(|f| (0..16).map(f).collect::<Vec<_>>());
         let mut found = tables.each_ref().map(|_| Vec::new());
         for _ in 0..CLOSE_SAMPLES / 16 {
@@ -44,9 +45,9 @@ fn outputs_of_bootstraps() {
         }
         for ((name, table), found) in ["bootstrap", "low digit", "carry", "parity"].iter().zip(tables).zip(found) {
             assert_tails(
-                &format!("{name}, {pace:?}"),
+                &format!("{name}, {suite}"),
                 &found,
-                pace.multi_value(&table) * noise::bootstrap_output(),
+                noise::rotation(&suite.digits.rotation).multi_value(&table),
                 0.9,
             );
         }
@@ -60,11 +61,12 @@ fn digits_of_lwr_uploads() {
     let blocks: Vec<_> = (0..CLOSE_SAMPLES as u32).map(|block| lwr::Block::of_upload(&payload, block)).collect();
     // A block's digits are correlated, so each gives one sample.
     let firsts: Vec<u8> = digits.into_iter().step_by(lwr::BLOCK_DIGITS).collect();
-    for (pace, server) in Pace::ALL.map(|pace| (pace, key_at(pace))) {
+    for suite in Suite::ALL {
+        let server = suite.key();
         let outputs =
-            blocks.chunks(64).flat_map(|some| lwr::transcipher(server.lwr(), some, &mut Workspace::default()));
+            blocks.chunks(64).flat_map(|some| lwr::transcipher(&server.lwr(), some, &mut Workspace::default()));
         let errors = errors(outputs.map(|mut digits| digits.swap_remove(0)), &firsts);
-        assert_tails(&format!("lwr, {pace:?}"), &errors, pace.rotation(&RING, LWR_DIMENSION, ROTATION_GADGET), 0.9);
+        assert_tails(&format!("lwr, {suite}"), &errors, noise::rotation(&suite.lwr).variance, 0.9);
     }
 }
 
@@ -96,24 +98,27 @@ fn phases_that_rotations_reach() {
     let (mut random, ring_key) = (Random::new(3), secret_key().ring_key(backend()));
     // A rotation reaches only whole steps. Uniform phases keep its errors from lying on that grid.
     let phases: Vec<u32> = random.words(16 * CLOSE_SAMPLES);
-    let mut switched = |key: &KeySwitchKey| -> Vec<_> {
-        let mut encryption = |phase: &u32| random.encryption(ring_key.extracted(), *phase);
-        phases.chunks(8).flat_map(|some| key.switch(&some.iter().map(&mut encryption).collect::<Vec<_>>())).collect()
+    let inputs: Vec<_> = phases.iter().map(|phase| random.encryption(ring_key.extracted(), *phase)).collect();
+    let errors = |reached: &dyn Fn(&[Lwe<u32>]) -> Vec<u32>| -> Vec<_> {
+        inputs
+            .chunks(8)
+            .flat_map(reached)
+            .zip(&phases)
+            .map(|(reached, phase)| reached.minus(*phase).fraction())
+            .collect()
     };
-    let errors = |inputs: &[Lwe<u32>], reached: &dyn Fn(&Lwe<u32>) -> u32| -> Vec<_> {
-        inputs.iter().zip(&phases).map(|(lwe, phase)| reached(lwe).minus(*phase).fraction()).collect()
-    };
-    let (small, small_key) = (switched(server_key().compute().key_switch), secret_key().small_key());
-    let (bits, circuit_key) = (switched(server_key().circuit().key_switch), secret_key().circuit_key());
-    for (pace, server) in Pace::ALL.map(|pace| (pace, key_at(pace))) {
-        let BootstrapKey { key_switch, rotation } = server.compute();
-        let found = errors(&small, &|lwe| {
-            switched_phase(rotation, &small_key, &rotation.finest(lwe.clone(), key_switch), 0).plus(1 << 19)
-        });
-        assert_tails(&format!("before a rotation, {pace:?}"), &found, pace.before_rotation(0.0), 0.98);
+    for suite in Suite::ALL {
+        let server = suite.key();
+        let (compute, small_key) = (server.compute(), suite.small_key());
+        let middle = |lwe: &Lwe<u32>| switched_phase(&compute.rotation, &small_key, lwe, 0).plus(1 << 19);
+        let found = errors(&|some| compute.switch_key(some).iter().map(middle).collect());
+        assert_tails(&format!("before a rotation, {suite}"), &found, noise::before_rotation(&suite.digits, 0.0), 0.98);
 
-        let found = errors(&bits, &|lwe| switched_phase(server.circuit().rotation, &circuit_key, lwe, 2).plus(2 << 20));
-        assert_tails(&format!("before a selector, {pace:?}"), &found, selector_noise::before_rotation(pace), 0.95);
+        let (circuit, circuit_key) = (server.circuit(), suite.circuit_key());
+        let middle = |lwe: &Lwe<u32>| switched_phase(&circuit.rotation, &circuit_key, lwe, 2).plus(2 << 20);
+        let found = errors(&|some| circuit.key_switch.switch(some).iter().map(middle).collect());
+        let variance = selector_noise::before_rotation(&suite.circuit);
+        assert_tails(&format!("before a selector, {suite}"), &found, variance, 0.95);
     }
 }
 
@@ -121,12 +126,13 @@ fn phases_that_rotations_reach() {
 #[ignore = "takes two minutes"]
 fn selectors_and_what_they_choose() {
     let (mut random, mut key, mut workspace) = (Random::new(4), secret_key().ring_key(backend()), Workspace::default());
-    for (pace, server) in Pace::ALL.map(|pace| (pace, key_at(pace))) {
+    for suite in Suite::ALL {
+        let server = suite.key();
         let (circuit, mut level_errors, mut choice_errors) = (server.circuit(), Vec::new(), Vec::new());
         for _ in 0..CLOSE_SAMPLES / 8 {
             let small = circuit.key_switch.switch(&alternating_bits(&mut random, 8));
             for (at, levels) in
-                (0..).zip(gadget_levels::<u32>(circuit.rotation, &RING, SELECTOR_GADGET, &small, &mut workspace))
+                (0..).zip(gadget_levels::<u32>(&circuit.rotation, SELECTOR_GADGET, &small, &mut workspace))
             {
                 let expected = SELECTOR_GADGET.weight::<u32>(0).times(at % 2);
                 level_errors.push(key.extracted().phase(&levels[0]).minus(expected).fraction());
@@ -136,11 +142,11 @@ fn selectors_and_what_they_choose() {
                 choice_errors.push(key.phase(&chosen.convert())[0].minus((at as u64) << 63).fraction());
             }
         }
-        let level = weight() * selector_noise::level(pace);
-        assert_tails(&format!("a selector's level, {pace:?}"), &level_errors, level, 0.85);
+        let level = weight() * selector_noise::level(&suite.circuit);
+        assert_tails(&format!("a selector's level, {suite}"), &level_errors, level, 0.85);
         // Its errors are not normal, so its tails are held to the bound that the failure probability uses.
-        let model = selector_noise::cmux(pace, 1).at(weight());
-        crate::testing::assert_variance(&format!("CMux, {pace:?}"), &choice_errors, model.variance(), 0.6);
+        let model = selector_noise::cmux(&suite.circuit, 1).at(weight());
+        crate::testing::assert_variance(&format!("CMux, {suite}"), &choice_errors, model.variance(), 0.6);
         for margin in [3.0, 4.0, 5.0].map(|deviations| deviations * model.variance().sqrt()) {
             let (count, bound) =
                 (choice_errors.iter().filter(|e| e.abs() > margin).count(), model.failure_log2(margin, 0.0));
@@ -164,26 +170,28 @@ fn a_noisy_set_fails_as_often_as_predicted() {
             (KeySwitching { dimension: 16, noise: Noise::Uniform { bound_log }, gadget }, Vec::new());
         let mut encryptor = Encryptor::new(&secret(seed), &mut bytes);
         let bits = small.bits().iter().copied().chain(products.clone());
-        bits.for_each(|bit| encryptor.ggsw(&mut key, ROTATION_GADGET, bit, &mut bytes));
+        bits.for_each(|bit| encryptor.ggsw(&mut key, SINGLE.rotation.gadget(), bit, &mut bytes));
         encryptor.lwe_switch_rows(key.extracted().bits(), &small, &set, &mut bytes);
         let mut decoder = Decoder::new(&bytes);
-        let [bits, products] =
-            [16, 8].map(|count| RotationKey((0..count).map(|_| decoder.ggsw(&fft, &RING, ROTATION_GADGET)).collect()));
+        let rotation_set = RotationSet::new(RING, 16, Step::Single, SINGLE.rotation.gadget());
+        let single = RotationKey::read(&mut decoder, &fft, rotation_set);
+        let pairs = single.by_pairs(&PairProducts::read(&mut decoder, &fft, rotation_set.by(Step::Pair)).into());
         let key_switch = &KeySwitchKey::new(backend(), RING.degree, &set, || decoder.lwe(set.dimension));
-        let (pairs, mut random) = (PairKey { products, monomials: Monomials::new(&fft) }, Random::new(seed.into()));
+        let mut random = Random::new(seed.into());
 
-        for (pace, pairs) in Pace::ALL.into_iter().zip([None, Some(&pairs)]) {
+        for rotation in [single, pairs] {
+            let rotation_set = *rotation.set();
             let phases = || (0..BOOTSTRAPS as u32).map(|at| DIGIT_STEP * (1 + at % 14));
             let lookup =
                 |phase| Lookup { input: random.encryption(key.extracted(), phase), table: &table, outputs: &[(0, 0)] };
-            let outputs = BootstrapKey { key_switch, rotation: Rotator { bits: &bits, pairs } }
+            let outputs = BootstrapKey { key_switch, rotation }
                 .bootstrap(phases().map(lookup).collect(), &mut Workspace::default());
             let errors =
                 outputs.iter().zip(phases()).map(|(output, phase)| key.extracted().phase(&output[0]).minus(phase));
             let failures = errors.filter(|error| error.fraction().abs() > 1.0 / 64.0).count() as f64;
-            let variance = noise::key_switch(RING.degree, &set) + pace.modulus_switch(set.dimension, 12);
+            let variance = noise::key_switch(RING.degree, &set) + noise::modulus_switch(&rotation_set, 12);
             let predicted = BOOTSTRAPS as f64 * normal_tail(1.0 / 64.0 / variance.sqrt());
-            println!("{pace:?}: {failures} failures, and {predicted:.0} predicted");
+            println!("{:?}: {failures} failures, and {predicted:.0} predicted", rotation_set.step());
             assert!(predicted > 50.0 && (failures - predicted).abs() < 3.0 * predicted.sqrt());
         }
     }

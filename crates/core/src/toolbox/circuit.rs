@@ -2,7 +2,7 @@
 
 use super::ggsw::MAX_TABLE_BITS;
 use super::{CircuitSet, Decomposition, Ggsw, GgswConversion, Key, KeySwitch, Lwe, Route, vertical_packing};
-use crate::bootstrap::{RotationKey, Rotator, gadget_levels};
+use crate::bootstrap::{RotationKey, gadget_levels};
 use crate::error::{Result, error};
 use crate::math::fft::Workspace;
 use crate::math::gadget::Gadget;
@@ -83,13 +83,7 @@ impl CircuitBootstrapper {
         let mut outputs = vec![Vec::new(); bits.len()];
         let mut workspace = Workspace::default();
         for gadget in gadgets {
-            let rotated = gadget_levels::<u64>(
-                Rotator { bits: key, pairs: None },
-                &self.set.shape.0,
-                *gadget,
-                &small,
-                &mut workspace,
-            );
+            let rotated = gadget_levels::<u64>(key, *gadget, &small, &mut workspace);
             for (output, levels) in outputs.iter_mut().zip(rotated) {
                 output.extend(levels.into_iter().map(|words| Lwe { tag: self.key_switch.from, words }));
             }
@@ -169,7 +163,7 @@ impl CircuitBootstrapper {
     }
 
     fn rotation_variance(&self, decomposition: Decomposition) -> f64 {
-        noise::Pace::Single.rotation(&self.set.shape.0, self.set.small.0.dimension(), decomposition.gadget)
+        decomposition.rotation_variance(&self.set.shape, self.set.small.0.dimension())
     }
 
     /// An upper bound on the variance of an entry that `selectors` of this key's outputs pick (lemma 4).

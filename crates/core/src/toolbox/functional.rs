@@ -8,7 +8,7 @@ use super::ciphertext::Tag;
 use super::rows::Rows;
 use super::{Decomposition, Glwe, Key, Lwe, Storage};
 use crate::error::{Result, error};
-use crate::lattice::{self, GadgetMatrix, Split};
+use crate::lattice::{self, GadgetRows, Split};
 use crate::math::fft::{Fft, Workspace};
 use crate::math::gadget::Gadget;
 use crate::math::polynomial::add_scaled;
@@ -90,15 +90,16 @@ impl FunctionalKey {
     fn switch_polynomials(&self, write: impl Fn(usize, &mut [u64])) -> lattice::Glwe<u64> {
         let levels = self.gadget.levels as usize;
         let workspace = &mut Workspace::default();
-        let mut matrix = GadgetMatrix::zeroed(&self.fft, 1, self.gadget, self.ring.rank, Split::WHOLE);
+        let mut of_word = GadgetRows { gadget: self.gadget, rows: Vec::new() };
         let mut term = lattice::Glwe::zero(&Ring { rank: 1, ..self.ring });
         let mut sum = lattice::Glwe::zero(&self.ring);
         self.rows.visit(0..self.row_count(), |at, row| {
-            matrix.set(0, (at % levels) as u32, row, workspace);
+            of_word.rows.push(row.clone());
             if at % levels == levels - 1 {
                 term.parts_mut().0.fill(0);
                 write(at / levels, term.parts_mut().0);
-                matrix.add_switched(&term, &mut sum, workspace);
+                of_word.transform(&self.fft, Split::WHOLE, workspace).add_switched(&term, &mut sum, workspace);
+                of_word.rows.clear();
             }
         });
         let mut body = vec![0; self.ring.degree];

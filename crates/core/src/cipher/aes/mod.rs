@@ -16,13 +16,11 @@ use crate::lattice::{Decoder, Encryptor, GlweSecret, Lwe};
 use crate::math::sampling::{SEED_BYTES, Seed};
 use crate::math::torus::Torus;
 use crate::params::RING;
+use crate::params::sets::AES_KEY_BITS;
 use crate::simd::Backend;
 use crate::types::{Field, Value, check_fields};
 
 const KEY_LENGTHS: [u8; 3] = [16, 24, 32];
-
-/// How many top bits of each body coefficient are stored. Few suffice, since a key bit is encoded as 0 or 1/2.
-pub const BODY_BITS: u32 = 8;
 
 /// A wrapped AES key: the key's length, and then one seeded ciphertext of the bits of its round keys.
 #[derive(Clone, Copy)]
@@ -33,7 +31,7 @@ impl<'a> WrappedKey<'a> {
         let mut out = vec![raw.len() as u8];
         let round_keys = expand_key(raw);
         let bits = round_keys.iter().flat_map(|byte| (0..8).map(move |bit| u64::from(byte >> bit) << 63));
-        Encryptor::new(fresh, &mut out).glwe(key, bits, BODY_BITS, &mut out);
+        Encryptor::new(fresh, &mut out).glwe(key, bits, AES_KEY_BITS, &mut out);
         out
     }
 
@@ -60,11 +58,11 @@ impl<'a> WrappedKey<'a> {
 
     /// Bit number `index` of the round keys.
     pub fn load(self, index: usize) -> Lwe<u32> {
-        Decoder::new(&self.0[1..]).glwe(&RING, index + 1, BODY_BITS).extract(index).convert()
+        Decoder::new(&self.0[1..]).glwe(&RING, index + 1, AES_KEY_BITS).extract(index).convert()
     }
 
     fn open(self, key: &mut GlweSecret) -> Zeroizing<Vec<u8>> {
-        let phase = key.phase(&Decoder::new(&self.0[1..]).glwe(&RING, 8 * self.round_keys_len(), BODY_BITS));
+        let phase = key.phase(&Decoder::new(&self.0[1..]).glwe(&RING, 8 * self.round_keys_len(), AES_KEY_BITS));
         let byte = |bits: &[u64]| bits.iter().rfold(0, |byte, bit| byte << 1 | (bit.plus(1 << 62) >> 63) as u8);
         Zeroizing::new(phase.chunks(8).take(self.round_keys_len()).map(byte).collect())
     }

@@ -2,10 +2,10 @@
 
 use std::f64::consts::PI;
 
-use super::passes::{BLOCK_LEN, BLOCK_POINTS};
-use super::plan::root;
-use super::{Fft, Workspace, transform};
-use crate::simd::{Aligned, Complex, Simd, dispatch};
+use super::layout::{BLOCK_LEN, BLOCK_POINTS};
+use super::plan::{Fft, root};
+use super::workspace::Workspace;
+use crate::simd::{Aligned, Complex, Simd};
 
 /// The points of a block are its first point times the 64th roots of unity, in the same order in every block. So X^a
 /// there is one root of unity times one of 64 patterns.
@@ -22,11 +22,11 @@ impl Monomials {
         let degree = fft.degree();
         let roots: Vec<_> = (0..2 * degree).map(|angle| root(angle, degree)).collect();
         // The order of the points is the back end's own, and the spectrum of X lists them.
-        let (mut x, mut workspace) = (vec![0u64; degree], Workspace::default());
+        let mut x = vec![0u64; degree];
         x[1] = 1;
-        workspace.reserve(fft, 1, 1);
-        let spectrum = &mut workspace.spectra.as_chunks_mut().0[..fft.block_count()];
-        let lanes = dispatch!(fft.backend(), simd => transform(simd, fft, &x, 1.0, spectrum)) / 8;
+        let mut workspace = Workspace::default();
+        let spectrum = workspace.transform(fft, &x, 1.0);
+        let lanes = fft.lanes;
         let real_part = |point: usize| point / lanes * 2 * lanes + point % lanes;
         let angle = |block: usize, point: usize| {
             let turn = spectrum[block][real_part(point) + lanes].atan2(spectrum[block][real_part(point)]);

@@ -1,8 +1,10 @@
 //! The product of two steps of a blind rotation at once, which needs the transforms of one.
 
+use super::layout::{BLOCK_LEN, BLOCK_POINTS, Block};
+use super::matrix::{Matrix, Upcoming};
 use super::monomials::Monomials;
-use super::passes::{self, BLOCK_LEN, BLOCK_POINTS, Block};
-use super::{Matrix, Upcoming, Workspace};
+use super::passes;
+use super::workspace::Workspace;
 use crate::simd::{Complex, Simd, dispatch, lane_count, prefetch};
 
 /// The matrix (X^a − 1)·A + (X^b − 1)·B + (X^c − X^a − X^b + 1)·C, for `matrices` A, B, C and `powers` a, b, c.

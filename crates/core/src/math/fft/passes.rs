@@ -2,28 +2,13 @@
 
 use fearless_simd::SimdBase;
 
+use super::layout::{BLOCK_POINTS, Block, leaf_shuffles};
 use super::plan::{Fft, LaneTwiddles, Twiddles};
 use crate::math::torus::Torus;
 use crate::simd::{Complex, Lanes, Simd, lane_count, prefetch, shuffle, unshuffle};
 
-pub const BLOCK_POINTS: usize = 64;
-pub const BLOCK_LEN: usize = 2 * BLOCK_POINTS;
-
-/// 64 points and one spare cache line, without which the four legs of a butterfly compete for one cache set.
-pub type Block = [f64; BLOCK_LEN + 8];
-
 type Quad<S> = [Complex<S>; 4];
 type Roots<S> = [Complex<S>; 3];
-
-/// How many shuffles go before the pass on nodes of 16 points, and before the pass on nodes of 4.
-#[inline(always)]
-pub const fn leaf_shuffles(lanes: usize) -> [usize; 2] {
-    match lanes {
-        2 => [0, 1],
-        4 => [0, 2],
-        _ => [1, 2],
-    }
-}
 
 /// Reduces a polynomial modulo the four factors of its node.
 #[inline(always)]
@@ -117,6 +102,7 @@ fn legs<T, const R: usize>(node: &mut [T], offset: usize) -> [&mut T; R] {
 /// The first pass, which also folds a real polynomial: coefficient j + N/2 becomes the imaginary part of j.
 #[inline(always)]
 pub fn first<S: Simd, T: Copy>(simd: S, fft: &Fft, poly: &[T], real: impl Fn(T) -> f64 + Copy, spectrum: &mut [Block]) {
+    assert_eq!(poly.len(), fft.degree(), "the polynomial has the transform's degree");
     let lanes = lane_count::<S>();
     let (re, im) = poly.as_chunks::<BLOCK_POINTS>().0.split_at(spectrum.len());
     let w = broadcast(simd, &fft.first);
@@ -152,6 +138,7 @@ pub fn first<S: Simd, T: Copy>(simd: S, fft: &Fft, poly: &[T], real: impl Fn(T) 
 /// Undoes [`first`], and adds the coefficients modulo 1 to `sum`.
 #[inline(always)]
 pub fn last<S: Simd, W: Torus>(simd: S, fft: &Fft, spectrum: &[Block], sum: &mut [W]) {
+    assert_eq!(sum.len(), fft.degree(), "the polynomial has the transform's degree");
     let lanes = lane_count::<S>();
     let (re, im) = sum.as_chunks_mut::<BLOCK_POINTS>().0.split_at_mut(spectrum.len());
     let w = broadcast(simd, &fft.first);
@@ -231,6 +218,15 @@ pub fn forward<S: Simd>(simd: S, fft: &Fft, spectrum: &mut [Block], block: usize
     for group in 0..groups {
         let x = shuffle(simd, load(simd, data, 4 * group, 1), before_fours);
         store(split(x, &by_lane(simd, &w.fours, group)), data, 4 * group, 1);
+    }
+}
+
+/// The whole forward transform of `scale` times the fractions of `poly`.
+#[inline(always)]
+pub fn transform<S: Simd, W: Torus>(simd: S, fft: &Fft, poly: &[W], scale: f64, spectrum: &mut [Block]) {
+    first(simd, fft, poly, |word| word.fraction() * scale, spectrum);
+    for block in 0..spectrum.len() {
+        forward(simd, fft, spectrum, block);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use super::passes::{BLOCK_POINTS, leaf_shuffles};
+use super::layout::{BLOCK_POINTS, leaf_shuffles};
 use crate::simd::{Backend, Simd, dispatch, lane_count};
 
 /// w, w² and w³ for one node of the tree, which splits X^m − w⁴ into the four X^(m/4) − i^c · w.
@@ -30,6 +30,8 @@ pub struct Level {
 
 pub struct Fft {
     backend: Backend,
+    /// How many doubles a vector of the back end holds.
+    pub(super) lanes: usize,
     /// The first pass has radix 2 where the number of blocks is an odd power of two.
     pub(super) first_radix: usize,
     pub(super) first: Twiddles,
@@ -72,7 +74,7 @@ impl Fft {
                 whole: twiddles(*angle),
             }
         });
-        Arc::new(Self { backend, first_radix, first: twiddles(first_angle), levels, blocks: blocks.collect() })
+        Arc::new(Self { backend, lanes, first_radix, first: twiddles(first_angle), levels, blocks: blocks.collect() })
     }
 
     pub fn backend(&self) -> Backend {

@@ -6,8 +6,7 @@ use std::ops::ControlFlow;
 use serde_json::json;
 
 use super::sketch::Sketch;
-use crate::params::noise::Pace;
-use crate::testing::{key_at, secret_key, server_key};
+use crate::testing::{Suite, secret_key, server_key};
 use crate::{Ciphertext, Code, Evaluation, Field, Mode, Part, Program, Setup, Value};
 
 /// Takes `xs: u8[4]`, and gives it back as `copy` beside `sum`, of its first and last elements.
@@ -103,7 +102,7 @@ fn small_evaluations_share_batches() {
 
 #[test]
 fn an_evaluation_keeps_to_the_optional_parts_that_it_began_with() {
-    let (single, one) = (key_at(Pace::Single), NonZeroUsize::MIN);
+    let (single, one) = (Suite::SINGLE.key(), NonZeroUsize::MIN);
     let mut sketch = Sketch::default();
     let args = ["u8"; 2].map(|ty| sketch.input(ty));
     sketch.output("add", &args);

@@ -3,7 +3,7 @@
 use super::table::{check_entries, check_noise, spread};
 use super::{Bootstrapper, Switched};
 use crate::error::{Result, error};
-use crate::lattice::{GadgetMatrix, Glwe, Split};
+use crate::lattice::{GadgetRows, Glwe, Split};
 use crate::math::fft::Workspace;
 use crate::math::torus::Torus;
 use crate::params::Ring;
@@ -144,8 +144,8 @@ impl Bootstrapper {
 
         // A gadget encryption of whether the value is an upper one, times `high − low`, plus `low`.
         let workspace = &mut Workspace::default();
-        let mut upper = GadgetMatrix::zeroed(&self.set.shape.fft()?, 1, gadget, ring.rank, Split::WHOLE);
-        (0..).zip(switch.convert(&signs)?).for_each(|(level, row)| upper.set(0, level, &row.words, workspace));
+        let rows = switch.convert(&signs)?.into_iter().map(|row| row.words).collect();
+        let upper = GadgetRows { gadget, rows }.transform(&self.set.shape.fft()?, Split::WHOLE, workspace);
         let difference: Vec<u64> = high.iter().zip(&low).map(|(high, low)| high.minus(*low)).collect();
         let mut factors = Glwe::trivial(&Ring { rank: 1, ..ring }, &spread(&low, ring.degree), 0);
         factors.parts_mut().0.copy_from_slice(&spread(&difference, ring.degree));

@@ -22,6 +22,7 @@ use crate::bootstrap::{Rotation, RotationKey, switch_modulus};
 use crate::error::{Result, error};
 use crate::lattice::{self, Glwe};
 use crate::math::fft::Workspace;
+use crate::params::Step;
 
 /// A ciphertext under the small key, ready for a rotation.
 type Switched = lattice::Lwe<u32>;
@@ -193,7 +194,7 @@ impl Bootstrapper {
             // Adding half an entry's width puts each value in the middle of its run of coefficients.
             let mut centred = input.clone();
             centred.add_constant((1 << 30) / entries as u32);
-            let (powers, body_power) = switch_modulus(&centred, self.set.shape.0.degree, group_log);
+            let (powers, body_power) = switch_modulus(&centred, Step::Single, self.set.shape.0.degree, group_log);
             Rotation { accumulator: accumulator.rotated(body_power), powers }
         };
         let mut rotations = pairs.map(start).collect::<Vec<_>>();

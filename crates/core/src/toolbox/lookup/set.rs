@@ -2,6 +2,7 @@
 
 use crate::error::{Result, error};
 use crate::math::sampling::Noise;
+use crate::params::sets::SINGLE;
 use crate::params::{self, KeySwitching, noise};
 use crate::toolbox::{Decomposition, Shape, Storage};
 
@@ -34,9 +35,9 @@ impl BootstrapSet {
     /// The set that programs run on: 128 bits of security, and tables of 16 entries that fail once in 2^128.
     pub const DEFAULT: Self = Self::known(
         Shape(params::RING),
-        Shape(params::Ring { degree: 1, rank: params::KEY_SWITCHING.dimension, noise: params::KEY_SWITCHING.noise }),
-        Decomposition::known(params::KEY_SWITCHING.gadget.base_log, params::KEY_SWITCHING.gadget.levels),
-        Decomposition::known(params::ROTATION_GADGET.base_log, params::ROTATION_GADGET.levels),
+        Shape(params::Ring { degree: 1, rank: SINGLE.switching.dimension, noise: SINGLE.switching.noise }),
+        Decomposition::known(SINGLE.switching.gadget.base_log, SINGLE.switching.gadget.levels),
+        Decomposition::known(SINGLE.rotation.gadget().base_log, SINGLE.rotation.gadget().levels),
     );
 
     /// Inputs and outputs are under a key of `shape`; `key_switch` leads to a key of `small`, whose bits drive the

@@ -283,7 +283,9 @@ fn entries_are_misread_as_often_as_predicted() {
 #[test]
 fn the_default_set_is_the_one_that_programs_use() {
     let set = BootstrapSet::DEFAULT.checked().unwrap();
-    assert!((set.variance() / params::noise::bootstrap_output() - 1.0).abs() < 1e-9);
+    assert!(
+        (set.variance() / params::noise::rotation_in(&params::sets::SINGLE.rotation, 64).variance - 1.0).abs() < 1e-9
+    );
     assert!(set.failure_log2(16, 1, params::MAX_NOISE * set.variance()) < -128.0);
     assert_eq!(MOSFHET.checked(), Ok(MOSFHET));
 }

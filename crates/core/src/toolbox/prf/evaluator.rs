@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Prf, PrfCiphertext, PrfKind};
-use crate::bootstrap::{BATCH, Rotation, RotationKey, switch_modulus};
+use crate::bootstrap::{BATCH, Rotation, RotationKey};
 use crate::error::{Result, error};
 use crate::lattice::{self, Glwe};
 use crate::math::fft::Workspace;
@@ -171,7 +171,7 @@ impl PrfEvaluator {
         let ring = self.prf.set.shape.0;
         let table: Vec<u64> = (0..ring.degree as u64).map(entry).collect();
         let start = |input: &Words| {
-            let (powers, body) = switch_modulus(&input.convert(), ring.degree, 0);
+            let (powers, body) = self.rotation.switch_modulus(&input.convert(), 0);
             Rotation { accumulator: Glwe::trivial(&ring, &table, body), powers }
         };
         let mut rotations: Vec<_> = inputs.iter().map(start).collect();
@@ -199,7 +199,7 @@ fn subtract(sums: &mut [Words], terms: &[Words]) {
 fn predict(prf: &Prf, key_switch: f64) -> (f64, f64) {
     let dimension = prf.set.secret.0.dimension();
     let p = f64::from(1 << prf.set.bits);
-    let rotation = noise::Pace::Single.rotation(&prf.set.shape.0, dimension, prf.set.rotation.gadget);
+    let rotation = prf.set.rotation.rotation_variance(&prf.set.shape, dimension);
     let boot = rotation + key_switch;
     let modulus_switch = noise::centred_rounding(dimension, prf.modulus_bits());
     // For each rotation whose input is noisy, this lists the margin and the input's variance.

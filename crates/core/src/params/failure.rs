@@ -1,0 +1,126 @@
+//! The probability that a bootstrap or a decryption gives a wrong value, with the most noise that lowering allows.
+//!
+//! Every figure is a log2, and a mean over ring keys.
+
+use super::noise::{self, before_rotation, failure_log2, over_keys, rounding};
+use super::rotation::RotationSet;
+use super::selector_noise::{self, Mixed, cmux};
+use super::sets::{self, AES_KEY_BITS, BootstrapSet, MAX_LEAF_NOISE, MAX_NOISE, MAX_PAIR_SELECTORS, MAX_RESULT_NOISE};
+
+/// Every bootstrap of digits that an evaluation may use, with the noisiest LWR rotation that may run beside it.
+const DIGIT_SETS: &[(&str, BootstrapSet, RotationSet)] =
+    &[("single", sets::SINGLE, sets::LWR_SINGLE), ("pairs", sets::PAIRS, sets::LWR_PAIRS)];
+
+/// A circuit bootstrap that an evaluation may use, and the worst of what may surround it.
+struct Selectors {
+    name: &'static str,
+    set: BootstrapSet,
+    /// The most selectors that choose one entry.
+    depth: usize,
+    /// The noisiest sets that digits may come from.
+    digits: (BootstrapSet, RotationSet),
+    /// The bootstrap with the coarsest switches that may read what selectors chose.
+    reader: BootstrapSet,
+}
+
+/// The longest array that a program file can list takes 26 selectors.
+const CIRCUIT_SINGLE: Selectors = Selectors {
+    name: "single",
+    set: sets::CIRCUIT_SINGLE,
+    depth: 26,
+    digits: (sets::PAIRS, sets::LWR_PAIRS),
+    reader: sets::SINGLE,
+};
+const SELECTOR_SETS: &[Selectors] =
+    &[CIRCUIT_SINGLE, Selectors { name: "pairs", set: sets::CIRCUIT_PAIRS, depth: MAX_PAIR_SELECTORS, ..CIRCUIT_SINGLE }];
+
+/// Some ways to fail, each with its name and its bound.
+type Bounds = Vec<(String, f64)>;
+
+/// Every way in which an evaluation can give a wrong value, by name, with log2 of a bound on its probability.
+pub fn failure_bounds() -> Bounds {
+    [bootstraps(), results(), around_selectors()].concat()
+}
+
+/// What is taken off a margin by setting gates apart: twice the smallest weight of the key switch's gadget.
+fn nudge(set: &BootstrapSet) -> f64 {
+    2f64.powi(1 - set.switching.gadget.precision() as i32)
+}
+
+fn bootstraps() -> Bounds {
+    let bound = |(name, set, lwr): &(&str, BootstrapSet, RotationSet)| {
+        let variance = |weight: f64| before_rotation(set, MAX_NOISE * weight.powi(2) * noise::unit(set, lwr));
+        (format!("bootstrap-{name}"), over_keys(|weight| failure_log2(1.0 / 64.0 - nudge(set), variance(weight))))
+    };
+    DIGIT_SETS.iter().map(bound).collect()
+}
+
+/// A result may have been made under one set, and be read under another.
+fn results() -> Bounds {
+    let noisiest = DIGIT_SETS.iter().map(|(_, set, lwr)| noise::unit(set, lwr)).fold(0.0, f64::max);
+    let stored = |weight: f64| weight * noise::result(weight * MAX_RESULT_NOISE * noisiest);
+    let mut bounds = vec![("decrypt".to_owned(), over_keys(|weight| failure_log2(1.0 / 32.0, stored(weight))))];
+    for (name, set, lwr) in DIGIT_SETS {
+        // Unpacking a coefficient subtracts eight times a bootstrap's output from it.
+        let variance = |weight: f64| before_rotation(set, stored(weight) + 64.0 * weight.powi(2) * noise::unit(set, lwr));
+        let bound = over_keys(|weight| failure_log2(1.0 / 32.0 - nudge(set), variance(weight)));
+        bounds.push((format!("read-again-{name}"), bound));
+    }
+    bounds
+}
+
+fn around_selectors() -> Bounds {
+    let mut bounds = Vec::new();
+    for Selectors { name, set, depth, digits, reader } in SELECTOR_SETS {
+        let unit = noise::unit(&digits.0, &digits.1);
+        let switching = selector_noise::before_rotation(set);
+        // A digit is scaled until the wanted bit is at the top of the torus.
+        let bit = |margin: f64, gain: f64| {
+            over_keys(|weight| failure_log2(margin - nudge(set), gain * weight.powi(2) * MAX_NOISE * unit + switching))
+        };
+        // A choice is among entries of a table, or among digits that are scaled by 4.
+        let choice = over_keys(|weight| {
+            let leaf = before_rotation(reader, 16.0 * weight.powi(2) * MAX_LEAF_NOISE * unit);
+            cmux(set, *depth).at(weight).failure_log2(3.0 / 64.0 - nudge(reader), leaf)
+        });
+        // A bit of AES's state sums a key bit and at most seven outputs of four S-boxes, at most three from one.
+        let sbox = cmux(set, 8);
+        let state = Mixed { normal: 36.0 * sbox.normal, product: 9.0 * sbox.product, products: 4.0 * sbox.products };
+        let aes = |margin, extra| over_keys(|weight| state.at(weight).failure_log2(margin, extra));
+        let key_bit = rounding(AES_KEY_BITS);
+        let found = [
+            ("low-bit", bit(1.0 / 4.0, 256.0)),
+            ("high-bit", bit(1.0 / 8.0, 64.0)),
+            ("choice", choice),
+            ("aes-round", aes(1.0 / 4.0 - nudge(set), key_bit + switching)),
+            ("aes-output", aes(7.5 / 32.0 - nudge(reader), before_rotation(reader, key_bit))),
+        ];
+        bounds.extend(found.map(|(what, bound)| (format!("{what}-{name}"), bound)));
+    }
+    bounds
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_rare(bounds: &Bounds) {
+        println!("{bounds:.1?}");
+        assert!(!bounds.is_empty() && bounds.iter().all(|(_, bound)| *bound <= -128.0));
+    }
+
+    #[test]
+    fn the_noisiest_bootstrap_fails_at_most_once_in_2_to_the_128() {
+        assert_rare(&bootstraps());
+    }
+
+    #[test]
+    fn the_noisiest_result_decrypts_and_unpacks_as_surely() {
+        assert_rare(&results());
+    }
+
+    #[test]
+    fn every_bootstrap_around_selectors_fails_at_most_once_in_2_to_the_128() {
+        assert_rare(&around_selectors());
+    }
+}
