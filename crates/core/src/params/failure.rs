@@ -31,8 +31,10 @@ const CIRCUIT_SINGLE: Selectors = Selectors {
     digits: (sets::PAIRS, sets::LWR_PAIRS),
     reader: sets::SINGLE,
 };
-const SELECTOR_SETS: &[Selectors] =
-    &[CIRCUIT_SINGLE, Selectors { name: "pairs", set: sets::CIRCUIT_PAIRS, depth: MAX_PAIR_SELECTORS, ..CIRCUIT_SINGLE }];
+const SELECTOR_SETS: &[Selectors] = &[
+    CIRCUIT_SINGLE,
+    Selectors { name: "pairs", set: sets::CIRCUIT_PAIRS, depth: MAX_PAIR_SELECTORS, ..CIRCUIT_SINGLE },
+];
 
 /// Some ways to fail, each with its name and its bound.
 type Bounds = Vec<(String, f64)>;
@@ -62,7 +64,8 @@ fn results() -> Bounds {
     let mut bounds = vec![("decrypt".to_owned(), over_keys(|weight| failure_log2(1.0 / 32.0, stored(weight))))];
     for (name, set, lwr) in DIGIT_SETS {
         // Unpacking a coefficient subtracts eight times a bootstrap's output from it.
-        let variance = |weight: f64| before_rotation(set, stored(weight) + 64.0 * weight.powi(2) * noise::unit(set, lwr));
+        let variance =
+            |weight: f64| before_rotation(set, stored(weight) + 64.0 * weight.powi(2) * noise::unit(set, lwr));
         let bound = over_keys(|weight| failure_log2(1.0 / 32.0 - nudge(set), variance(weight)));
         bounds.push((format!("read-again-{name}"), bound));
     }

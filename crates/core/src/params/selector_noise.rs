@@ -59,6 +59,7 @@ pub fn cmux(set: &BootstrapSet, depth: usize) -> Mixed {
 }
 
 impl Mixed {
+    #[cfg(test)]
     pub fn variance(self) -> f64 {
         self.normal + self.products * self.product
     }
