@@ -4,6 +4,9 @@ CARGO := scripts/cargo-for host
 NODE := scripts/with-node
 VITEST := $(NODE) node_modules/.bin/vitest run
 
+# Tests that read public data are marked as ignored, so that they count as skipped wherever the data is absent.
+PUBLIC_DATA := $(wildcard ../shared/data)
+
 .PHONY: demo playground dapp build native package test lint test-slow bench fuzz surface
 .NOTPARALLEL:
 
@@ -32,6 +35,7 @@ lint: package
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --package fheather-native --no-default-features -- -D warnings
 	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --no-default-features --target-dir target -- -D warnings
 	scripts/cargo-for wasm32-unknown-unknown clippy --package fheather-wasm -- -D warnings
 	scripts/cargo-for wasm32-unknown-unknown clippy --package fheather-wasm --features evaluator -- -D warnings
@@ -44,12 +48,14 @@ lint: package
 test: export FHEATHER_BINARY := $(CURDIR)/target/debug/fheather
 test: lint
 	$(CARGO) test --workspace --no-fail-fast --target-dir target
+	$(if $(PUBLIC_DATA),$(CARGO) test --workspace --tests --target-dir target -- --ignored ::public_data_)
 	$(VITEST) --project node & first=$$!; $(VITEST) --project consumers; second=$$?; wait $$first && exit $$second
 
 test-slow: build
 	$(NODE) scripts/emulate-avx512
 	$(NODE) scripts/emulate-neon
-	$(CARGO) test --release -- --ignored
+	$(CARGO) test --release -- --ignored $(if $(PUBLIC_DATA),,--skip public_data_)
+	$(CARGO) test --package fheather-native --no-default-features --test binary -- research:: server::embedded::
 	$(VITEST) --project slow
 
 fuzz:

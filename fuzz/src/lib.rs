@@ -2,9 +2,9 @@
 
 #[path = "../../crates/native/src/circuit/bristol.rs"]
 pub mod bristol;
-#[path = "../../crates/native/src/json.rs"]
+#[path = "../../crates/io/src/json.rs"]
 pub mod json;
-#[path = "../../crates/native/src/text.rs"]
+#[path = "../../crates/io/src/text.rs"]
 pub mod text;
 #[path = "../../crates/native/src/values.rs"]
 pub mod values;

@@ -32,7 +32,8 @@ mod four_wide {
     use fearless_simd::{u8x16, u32x4};
     use zeroize::Zeroizing;
 
-    use super::BLOCK_BYTES;
+    /// A block of the stream is the sixteen words of the state.
+    const BLOCK_BYTES: usize = size_of::<[u32; 16]>();
 
     #[inline(always)]
     fn rotate<S: Simd, const BITS: u32>(x: u32x4<S>) -> u32x4<S> {

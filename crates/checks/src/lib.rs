@@ -4,5 +4,5 @@ mod imports;
 mod modules;
 mod surface;
 
-pub use imports::imports;
+pub use imports::{circles, imports};
 pub use surface::surface;

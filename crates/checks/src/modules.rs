@@ -73,6 +73,14 @@ impl Modules {
         self
     }
 
+    /// Reads a crate whose modules are all inline.
+    #[cfg(test)]
+    pub fn parse(source: &str) -> Self {
+        let mut modules = Self(BTreeMap::new());
+        modules.add(Path::new(""), Route::new(), syn::parse_file(source).unwrap().items);
+        modules
+    }
+
     fn add(&mut self, folder: &Path, route: Route, mut items: Vec<Item>) {
         items.retain(|item| {
             let attributes = match item {
@@ -80,7 +88,9 @@ impl Modules {
                 Item::Impl(item) => &item.attrs,
                 item => defined(item).map_or(&[][..], |(_, attributes)| attributes),
             };
-            !["test", "cfg(test)", "cfg(all(test,unix))"].iter().any(|text| has(attributes, text))
+            !["test", "cfg(test)", "cfg(all(test,unix))", "cfg(all(test,feature=\"research\"))"]
+                .iter()
+                .any(|text| has(attributes, text))
         });
         for item in &mut items {
             if let Item::Mod(module) = item {

@@ -3,7 +3,10 @@
 #[path = "../../native/tests/binary/snapshot.rs"]
 mod snapshot;
 
-use fheather_checks::{imports, surface};
+use std::fs;
+use std::path::Path;
+
+use fheather_checks::{circles, imports, surface};
 
 #[test]
 fn the_libraries_keep_their_surface() {
@@ -25,13 +28,11 @@ fn the_layers_of_the_core_import_only_those_below_them() {
 }
 
 #[test]
-fn the_modules_of_the_other_crates_form_no_circle() {
-    for name in ["base", "fhew", "native", "tensor", "wasm"] {
-        let mut left = imports(name);
-        assert!(left.len() > 1);
-        while let Some(free) = left.keys().find(|module| left[*module].iter().all(|other| !left.contains_key(other))) {
-            left.remove(&free.clone());
-        }
-        assert!(left.is_empty(), "{name} has a circle among {left:#?}");
-    }
+fn no_crate_has_an_import_circle_at_any_depth() {
+    let crates = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).unwrap().map(Result::unwrap);
+    let names = crates.filter(|entry| entry.path().is_dir()).map(|entry| entry.file_name().into_string().unwrap());
+    let mut found: Vec<_> = names.filter(|name| name != "core").map(|name| (circles(&name), name)).collect();
+    assert!(found.len() > 1);
+    found.retain(|(circles, _)| !circles.is_empty());
+    assert!(found.is_empty(), "{found:#?}");
 }

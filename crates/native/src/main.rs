@@ -1,16 +1,10 @@
 //! The `fheather` binary: keys, encryption and evaluation on files, and an HTTP server.
 
-mod arguments;
-mod bench;
+#[cfg(feature = "research")]
 mod circuit;
 mod commands;
-mod files;
-mod json;
-mod server;
-#[cfg(test)]
+#[cfg(all(test, feature = "research"))]
 mod surface;
-mod terminal;
-mod text;
 mod values;
 
 use std::io::Write;
@@ -49,15 +43,16 @@ enum Command {
     /// Check a file and describe it, with no key
     Inspect(commands::Inspect),
     /// Evaluate programs for clients over HTTP
-    Serve(server::Serve),
+    Serve(fheather_server::Serve),
     /// Compute the jobs of servers that share a NATS queue
-    Worker(server::Work),
+    Worker(fheather_server::Work),
     /// Mint a token for a server that has --jwt-key
-    Token(server::Token),
+    Token(fheather_server::Token),
     /// Run a Boolean circuit in Bristol Fashion under encryption
+    #[cfg(feature = "research")]
     Circuit(circuit::Circuit),
     /// Measure speed and sizes on this machine
-    Bench(bench::Bench),
+    Bench(fheather_bench::Bench),
     /// Run a loan check on encrypted figures, in one process
     Demo,
 }
@@ -75,6 +70,7 @@ fn execute(command: Command) -> Result<()> {
         Command::Serve(command) => command.execute(),
         Command::Worker(command) => command.execute(),
         Command::Token(command) => command.execute(),
+        #[cfg(feature = "research")]
         Command::Circuit(command) => command.execute(),
         Command::Bench(command) => command.execute(),
         Command::Demo => commands::demo(),

@@ -20,7 +20,7 @@ fn promises(argument: &Arg) -> Vec<String> {
         facts.extend(argument.get_value_delimiter().map(|delimiter| format!("is split at {delimiter:?}")));
         facts.extend(argument.get_possible_values().iter().map(|value| format!("may be {}", value.get_name())));
         facts.extend(argument.get_default_values().iter().map(|value| match name.as_str() {
-            "--threads" if *value == *crate::arguments::all_threads().to_string() => "defaults to all".into(),
+            "--threads" if *value == *fheather_io::arguments::all_threads().to_string() => "defaults to all".into(),
             _ => format!("defaults to {}", value.display()),
         }));
     }

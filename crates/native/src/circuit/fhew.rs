@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use fheather_core::Result;
 use fheather_fhew::{Accumulator, Ciphertext, GateKey, SecretKey, Set};
+use fheather_io::terminal;
 
 use super::bristol::{Circuit, Gate};
 use super::schedule::{Plan, Schedule, Scheme};
-use crate::terminal;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Op {

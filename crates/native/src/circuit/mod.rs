@@ -10,11 +10,11 @@ use std::path::PathBuf;
 
 use fheather_core::{Code, Error, Result};
 use fheather_fhew::Accumulator;
+use fheather_io::arguments::all_threads;
+use fheather_io::files::{self, blame};
+use fheather_io::{terminal, text};
 
 use self::schedule::{Schedule, Scheme};
-use crate::arguments::all_threads;
-use crate::files::{self, blame};
-use crate::{terminal, text};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum SchemeName {

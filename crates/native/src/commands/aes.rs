@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use fheather_core::limits::MAX_FILE_BYTES;
 use fheather_core::{Code, Error, Result};
+use fheather_io::files::{self, blame};
+use fheather_io::text;
 use zeroize::Zeroizing;
 
 use super::cipher::choose_inputs;
 use super::output::Output;
-use crate::files::{self, blame};
-use crate::text;
 
 /// Room for 64 hex digits in any encoding, with white space around them.
 const MAX_RAW_KEY_FILE_BYTES: usize = 4096;

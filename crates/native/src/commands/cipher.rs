@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fheather_core::limits::MAX_FILE_BYTES;
 use fheather_core::{Code, Error, Field, Kind, Mode, PublicKey, Result, SecretKey, Value};
+use fheather_io::files::{self, blame};
+use fheather_io::{json, terminal};
 use zeroize::Zeroizing;
 
 use super::output::Output;
-use crate::files::{self, blame};
-use crate::{json, terminal, values};
+use crate::values;
 
 /// The arguments of `encrypt`.
 #[derive(clap::Args)]

@@ -3,10 +3,11 @@
 use std::time::Instant;
 
 use fheather_core::{Ciphertext, Code, Error, Evaluation, Mode, Program, Result, SecretKey, ServerKey};
+use fheather_io::arguments::all_threads;
+use fheather_io::terminal;
 
 use super::run::evaluate;
-use crate::arguments::all_threads;
-use crate::{terminal, values};
+use crate::values;
 
 const INCOME: u32 = 52_000;
 const DEBT: u32 = 9_000;

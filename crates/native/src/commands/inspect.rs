@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use fheather_core::limits::MAX_FILE_BYTES;
 use fheather_core::{Code, Field, Mode, Program, Result, Summary};
+use fheather_io::files::{self, blame};
+use fheather_io::json::{self, Object};
+use fheather_io::terminal;
 use serde::Serialize;
 use zeroize::Zeroizing;
-
-use crate::files::{self, blame};
-use crate::json::{self, Object};
-use crate::terminal;
 
 /// The arguments of `inspect`.
 #[derive(clap::Args)]

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fheather_core::{Code, Error, Part, Result, SecretKey};
+use fheather_io::{files, terminal};
 
 use super::output::{Draft, Readers};
-use crate::{files, terminal};
 
 /// The arguments of `keygen`.
 #[derive(clap::Args)]

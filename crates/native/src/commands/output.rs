@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use fheather_core::limits::MAX_FILE_BYTES;
 use fheather_core::{Code, Error, Kind, Result};
+use fheather_io::files::{failure, folder_of, read, sync_folder_of};
 use tempfile::NamedTempFile;
 use zeroize::Zeroizing;
-
-use crate::files::{failure, folder_of, read, sync_folder_of};
 
 /// Who may read a new file.
 #[derive(Clone, Copy)]

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use fheather_core::limits::MAX_FILE_BYTES;
 use fheather_core::{Ciphertext, Evaluation, Result, ServerKey, Setup};
+use fheather_io::arguments::{all_threads, parse_seed};
+use fheather_io::files::{self, blame};
+use fheather_io::terminal;
 
 use super::output::Output;
-use crate::arguments::{all_threads, parse_seed};
-use crate::files::{self, blame};
-use crate::terminal;
 
 /// The arguments of `run`.
 #[derive(clap::Args)]

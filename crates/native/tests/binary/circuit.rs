@@ -9,27 +9,50 @@ const TRUTH_TABLES: &str = "11 22\n2 4 4\n3 4 4 5\n\n1 1 0 8 INV\n8 4 0 1 2 3 4 
     2 1 0 4 13 XOR\n2 1 1 5 14 XOR\n2 1 2 6 15 XOR\n2 1 3 7 16 XOR\n\
     2 1 0 8 17 AND\n2 1 8 4 18 AND\n1 1 1 19 EQ\n2 1 0 0 20 AND\n2 1 0 0 21 XOR\n";
 
-/// A sandbox with the public circuits, if they are there.
-fn published() -> Option<Sandbox> {
+/// A sandbox with the public circuits.
+fn published() -> Sandbox {
     let (folder, sandbox) = (repository().join("../shared/data/bristol"), Sandbox::new());
-    if !folder.exists() {
-        eprintln!("skipped: ../shared/data/bristol is absent");
-        return None;
-    }
     for name in ["adder64.txt", "neg64.txt", "zero_equal.txt", "aes_128.txt"] {
         sandbox.write(name, std::fs::read(folder.join(name)).unwrap());
     }
-    Some(sandbox)
+    sandbox
 }
 
 fn check_arithmetic(scheme: &str) {
-    let Some(sandbox) = published() else { return };
+    let sandbox = published();
     let run = |line: String| sandbox.run(&format!("circuit --scheme {scheme} {line}"));
     let (a, b) = (0xfedc_ba98_7654_3210_u64, 0x0123_4567_f9ab_cdf5_u64);
     assert_eq!(run(format!("adder64.txt {a:x} {b:#X}")), format!("{:016x}\n", a.wrapping_add(b)));
     assert_eq!(run(format!("neg64.txt {a:x}")), format!("{:016x}\n", a.wrapping_neg()));
     assert_eq!(run("zero_equal.txt 0".into()), "1\n");
     assert_eq!(run("zero_equal.txt 400000000".into()), "0\n");
+}
+
+/// A ripple-carry adder of two numbers of `bits` bits, whose sum has one bit more.
+fn adder(bits: usize) -> String {
+    let mut gates = vec![format!("1 1 0 {} EQ", 2 * bits)];
+    let sum = 6 * bits;
+    for bit in 0..bits {
+        // The next carry is c XOR ((a XOR c) AND (b XOR c)). The last one is the sum's top bit.
+        let [a, b, carry] = [bit, bits + bit, 2 * bits + 4 * bit];
+        let [x, y, both] = [carry + 1, carry + 2, carry + 3];
+        let next = if bit + 1 == bits { sum + bits } else { carry + 4 };
+        gates.push(format!("2 1 {a} {carry} {x} XOR"));
+        gates.push(format!("2 1 {b} {carry} {y} XOR"));
+        gates.push(format!("2 1 {x} {y} {both} AND"));
+        gates.push(format!("2 1 {x} {b} {} XOR", sum + bit));
+        gates.push(format!("2 1 {both} {carry} {next} XOR"));
+    }
+    format!("{} {}\n2 {bits} {bits}\n1 {}\n\n{}\n", gates.len(), sum + bits + 1, bits + 1, gates.join("\n"))
+}
+
+#[test]
+fn a_generated_adder_carries_through_every_bit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("adder.txt", adder(16));
+    for (a, b) in [(0xffff, 1), (0x9e37, 0x79b9)] {
+        assert_eq!(sandbox.run(&format!("circuit --threads 3 adder.txt {a:x} {b:x}")), format!("{:05x}\n", a + b));
+    }
 }
 
 #[test]
@@ -43,20 +66,21 @@ fn every_scheme_gives_the_truth_tables() {
 }
 
 #[test]
-fn tfhe_adds_negates_and_tests_for_zero() {
+#[ignore = "needs ../shared/data"]
+fn public_data_tfhe_adds_negates_and_tests_for_zero() {
     check_arithmetic("tfhe");
 }
 
 #[test]
-#[ignore = "takes a minute"]
-fn fhew_adds_negates_and_tests_for_zero() {
+#[ignore = "takes a minute, and needs ../shared/data"]
+fn slow_public_data_fhew_adds_negates_and_tests_for_zero() {
     SCHEMES[1..].iter().for_each(|scheme| check_arithmetic(scheme));
 }
 
 #[test]
-#[ignore = "takes a minute"]
-fn aes_gives_the_standards_example() {
-    let Some(sandbox) = published() else { return };
+#[ignore = "takes a minute, and needs ../shared/data"]
+fn slow_public_data_aes_gives_the_standards_example() {
+    let sandbox = published();
     let line = "circuit --scheme tfhe aes_128.txt 000102030405060708090a0b0c0d0e0f 00112233445566778899aabbccddeeff";
     assert_eq!(sandbox.run(line), "69c4e0d86a7b0430d8cdb78070b4c55a\n");
 }

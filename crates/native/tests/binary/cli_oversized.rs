@@ -39,6 +39,7 @@ fn a_huge_file_is_refused_unread() {
         (MAX_FILE_BYTES, &format!("{aes} upload bad")),
         (4096, "wrap-aes-key --key secret.key bad -o out"),
         (4096, "token --jwt-key bad --subject ann --scope run"),
+        #[cfg(feature = "research")]
         (128 << 20, "circuit bad"),
     ] {
         for length in [limit as u64 + 1, 1 << 36] {
@@ -122,6 +123,7 @@ fn oversized_programs_and_values_are_refused() {
 }
 
 #[test]
+#[cfg(feature = "research")]
 fn an_oversized_circuit_is_refused() {
     let sandbox = Sandbox::new();
     for (circuit, code, line) in [

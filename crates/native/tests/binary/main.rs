@@ -2,6 +2,7 @@
 
 mod aes;
 mod arrangement;
+#[cfg(feature = "research")]
 mod circuit;
 mod cli;
 mod cli_oversized;
@@ -9,6 +10,7 @@ mod cli_refusals;
 mod docs;
 mod install;
 mod programs;
+mod research;
 mod sandbox;
 mod server;
 mod server_access;
@@ -18,5 +20,6 @@ mod server_openapi;
 mod server_process;
 mod server_surface;
 mod server_values;
+#[path = "../../../server/tests/services/mod.rs"]
 mod services;
 mod snapshot;

@@ -80,13 +80,9 @@ fn fips_197() -> [Case; 3] {
     .map(|(len, hidden)| Case::of_block(&key[..len], "00112233445566778899aabbccddeeff", hidden))
 }
 
-/// The vectors of each file in the shared data, or none where that is absent.
+/// The vectors of each file in the public data.
 fn published() -> Vec<Vec<Case>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/aes");
-    if !folder.is_dir() {
-        eprintln!("skipped: ../shared/data/aes is absent");
-        return Vec::new();
-    }
     let read = |name: &str| {
         let text = std::fs::read_to_string(folder.join(name)).unwrap();
         let case = |record: &str| {
@@ -113,8 +109,14 @@ fn published() -> Vec<Vec<Case>> {
 }
 
 #[test]
-fn every_published_vector_on_clear_bits() {
-    fips_197().iter().chain(published().iter().flatten()).for_each(Case::check_clear);
+fn the_fips_197_examples_on_clear_bits() {
+    fips_197().iter().for_each(Case::check_clear);
+}
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn public_data_every_vector_on_clear_bits() {
+    published().iter().flatten().for_each(Case::check_clear);
 }
 
 #[test]
@@ -124,8 +126,14 @@ fn the_fips_197_example_under_encryption() {
 
 #[test]
 #[ignore = "slow"]
-fn a_sample_of_every_file_under_encryption() {
-    fips_197()[1..].iter().chain(published().iter().filter_map(|cases| cases.last())).for_each(Case::check_encrypted);
+fn the_fips_197_examples_with_longer_keys_under_encryption() {
+    fips_197()[1..].iter().for_each(Case::check_encrypted);
+}
+
+#[test]
+#[ignore = "slow, and needs ../shared/data"]
+fn slow_public_data_a_sample_of_every_file_under_encryption() {
+    published().iter().filter_map(|cases| cases.last()).for_each(Case::check_encrypted);
 }
 
 #[test]

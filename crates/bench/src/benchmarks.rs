@@ -1,0 +1,236 @@
+//! The benchmarks. A new one is a function and a row in [`BENCHMARKS`].
+
+use fheather_core::{Mode, Part, Result, ServerKey};
+
+use crate::figure::{Benchmark, Figure};
+use crate::floor::floor;
+use crate::job::Job;
+use crate::memory::{peak_during, resident_bytes};
+use crate::rig::{Rig, Timing, time};
+
+/// Those that measure memory come first, since memory that others have freed would hide their growth.
+pub const BENCHMARKS: &[Benchmark] = &[
+    Benchmark { name: "prepare", about: "Preparing the server key: time and memory", measure: prepare },
+    Benchmark {
+        name: "scaling-program",
+        about: "A count over a table, and over one ten times larger",
+        measure: |rig| scaling(rig, 24, Job::count_above),
+    },
+    Benchmark {
+        name: "scaling-upload",
+        about: "Transciphering an upload, and one ten times larger",
+        measure: |rig| scaling(rig, 192, |bytes| Job::identity(bytes, Mode::Lwr)),
+    },
+    Benchmark { name: "keygen", about: "Making the server key", measure: keygen },
+    Benchmark { name: "transcipher", about: "From an lwr upload to digits ready for arithmetic", measure: transcipher },
+    Benchmark {
+        name: "bootstrap-batch",
+        about: "A key switch and bootstrap, among eight independent u64 additions",
+        measure: |rig| bootstrap(rig, 8),
+    },
+    Benchmark {
+        name: "bootstrap-alone",
+        about: "A key switch and bootstrap, in the carry chain of one u64 addition",
+        measure: |rig| bootstrap(rig, 1),
+    },
+    Benchmark {
+        name: "floor",
+        about: "Both, beside the machine's peak arithmetic and memory",
+        measure: |rig| floor(rig, |additions| Ok(bootstrap(rig, additions)?[0].value)),
+    },
+    Benchmark {
+        name: "u32-add",
+        about: "Eight independent u32 additions",
+        measure: |rig| program(rig, &Job::pairs("add", 32, 8, u64::wrapping_add)?),
+    },
+    Benchmark {
+        name: "u32-mul",
+        about: "Eight independent u32 products",
+        measure: |rig| program(rig, &Job::pairs("mul", 32, 8, u64::wrapping_mul)?),
+    },
+    Benchmark {
+        name: "u32-div",
+        about: "Eight independent u32 divisions",
+        measure: |rig| program(rig, &Job::pairs("div", 32, 8, |x, y| x / y)?),
+    },
+    Benchmark {
+        name: "u32-lt",
+        about: "Eight independent u32 comparisons",
+        measure: |rig| program(rig, &Job::pairs("lt", 32, 8, |x, y| u64::from(x < y))?),
+    },
+    Benchmark {
+        name: "u32-eq",
+        about: "Eight independent u32 tests of equality",
+        measure: |rig| program(rig, &Job::pairs("eq", 32, 8, |x, y| u64::from(x == y))?),
+    },
+    Benchmark {
+        name: "u32-shl",
+        about: "Eight independent u32 shifts by encrypted amounts",
+        measure: |rig| program(rig, &Job::pairs("shl", 32, 8, |x, y| x << (y % 32))?),
+    },
+    Benchmark {
+        name: "u32-select",
+        about: "Eight independent u32 selections",
+        measure: |rig| program(rig, &Job::selections(8)?),
+    },
+    Benchmark { name: "u64-add", about: "One u64 addition", measure: |rig| program(rig, &Job::additions(64, 1)?) },
+    Benchmark { name: "sum", about: "A sum of 64 u32", measure: |rig| program(rig, &Job::sum(64)?) },
+    Benchmark {
+        name: "dot",
+        about: "A dot product of 30 u8 with plain weights, into a u32",
+        measure: |rig| program(rig, &Job::dot(30)?),
+    },
+    Benchmark {
+        name: "wide",
+        about: "64 independent u8 additions, to compare numbers of threads",
+        measure: |rig| program(rig, &Job::additions(8, 64)?),
+    },
+    Benchmark {
+        name: "circuit-bootstrap",
+        about: "A circuit bootstrap, among those of eight look-ups from u16 to bool",
+        measure: circuit_bootstrap,
+    },
+    Benchmark {
+        name: "table-8",
+        about: "One look-up in a random table from u8 to u8",
+        measure: |rig| program(rig, &Job::lookups(8, 8, 1)?),
+    },
+    Benchmark {
+        name: "table-16",
+        about: "One look-up in a random table from u16 to u16",
+        measure: |rig| program(rig, &Job::lookups(16, 16, 1)?),
+    },
+    Benchmark {
+        name: "aes-block",
+        about: "From one AES-128 block to digits ready for arithmetic",
+        measure: |rig| program(rig, &Job::identity(16, Mode::Aes)?),
+    },
+    Benchmark {
+        name: "random-u64",
+        about: "One random u64",
+        measure: |rig| draws(rig, &Job::random_u64()?, |bytes| bytes != [0; 8]),
+    },
+    Benchmark { name: "die", about: "One random number below 6", measure: |rig| deal(rig, 6, 1) },
+    Benchmark { name: "cards", about: "Five cards dealt from 52", measure: |rig| deal(rig, 52, 5) },
+    Benchmark { name: "sizes", about: "Bytes of keys, uploads and results", measure: sizes },
+];
+
+fn milliseconds(timing: &Timing, count: usize) -> Vec<Figure> {
+    let figure = |name, seconds: f64| Figure { name, value: 1e3 * seconds / count as f64, unit: "ms" };
+    vec![figure("processor", timing.processor), figure("elapsed", timing.elapsed)]
+}
+
+fn draws(rig: &Rig, job: &Job, is_possible: impl Fn(&[u8]) -> bool) -> Result<Vec<Figure>> {
+    let mut figures = milliseconds(&rig.time_draws(job, is_possible)?, 1);
+    figures.push(rotations("cost", job.program.cost(Mode::Lwr)?.rotations));
+    Ok(figures)
+}
+
+fn deal(rig: &Rig, deck: usize, count: usize) -> Result<Vec<Figure>> {
+    let is_new = |cards: &[u8], at: usize| usize::from(cards[at]) < deck && !cards[..at].contains(&cards[at]);
+    draws(rig, &Job::deal(deck, count)?, |cards| (0..count).all(|at| is_new(cards, at)))
+}
+
+fn bytes(name: &'static str, count: usize) -> Figure {
+    Figure { name, value: count as f64, unit: "bytes" }
+}
+
+fn rotations(name: &'static str, count: usize) -> Figure {
+    Figure { name, value: count as f64, unit: "rotations" }
+}
+
+fn prepare(rig: &Rig) -> Result<Vec<Figure>> {
+    let file = rig.make_server_key()?;
+    let before = resident_bytes()?;
+    let key = ServerKey::from_bytes(&file)?;
+    let resident = resident_bytes()?.saturating_sub(before);
+    rig.check_key(&key)?;
+    let (timing, _) = time(|| ServerKey::from_bytes(&file))?;
+    let mut figures = milliseconds(&timing, 1);
+    figures.extend([bytes("resident", resident), bytes("allocated", key.memory_bytes())]);
+    Ok(figures)
+}
+
+fn keygen(rig: &Rig) -> Result<Vec<Figure>> {
+    let (timing, file) = time(|| rig.make_server_key())?;
+    rig.check_key(&ServerKey::from_bytes(&file)?)?;
+    Ok(milliseconds(&timing, 1))
+}
+
+pub fn transcipher(rig: &Rig) -> Result<Vec<Figure>> {
+    // Sixteen whole batches, each of eight rotations that give six bits.
+    const BITS: usize = 16 * 8 * 6;
+    let timing = rig.time_job(&Job::identity(BITS / 8, Mode::Lwr)?)?;
+    let figure = |name, seconds: f64| Figure { name, value: BITS as f64 / seconds, unit: "bits/s" };
+    Ok(vec![figure("processor", timing.processor), figure("elapsed", timing.elapsed)])
+}
+
+fn bootstrap(rig: &Rig, additions: usize) -> Result<Vec<Figure>> {
+    let job = Job::additions(64, additions)?;
+    let count = rig.rotations(&job)?;
+    let mut figures = milliseconds(&rig.time_job(&job)?, count);
+    figures.push(rotations("cost", count));
+    Ok(figures)
+}
+
+/// Each bit of an index takes one. The time also holds the look-ups themselves, so it overstates a little.
+fn circuit_bootstrap(rig: &Rig) -> Result<Vec<Figure>> {
+    const LOOKUPS: usize = 8;
+    let job = Job::lookups(16, 1, LOOKUPS)?;
+    let mut figures = milliseconds(&rig.time_job(&job)?, 16 * LOOKUPS);
+    figures.push(rotations("cost", rig.rotations(&job)?));
+    Ok(figures)
+}
+
+fn program(rig: &Rig, job: &Job) -> Result<Vec<Figure>> {
+    let mut figures = milliseconds(&rig.time_job(job)?, 1);
+    figures.push(rotations("cost", rig.rotations(job)?));
+    Ok(figures)
+}
+
+/// Time, rotations and the growth of memory, for the job of some size and for that of ten times the size.
+fn scaling(rig: &Rig, size: usize, job: impl Fn(usize) -> Result<Job>) -> Result<Vec<Figure>> {
+    rig.key_for(&job(size)?)?;
+    let before = resident_bytes()?;
+    let measure = |size, [time, cost, memory]: [&'static str; 3]| {
+        let job = job(size)?;
+        let (peak, timing) = peak_during(|| rig.time_job(&job))?;
+        let time = Figure { name: time, value: 1e3 * timing.processor, unit: "ms" };
+        Result::Ok([time, rotations(cost, rig.rotations(&job)?), bytes(memory, peak.saturating_sub(before))])
+    };
+    let small = measure(size, ["small-processor", "small-cost", "small-memory"])?;
+    let large = measure(10 * size, ["large-processor", "large-cost", "large-memory"])?;
+    Ok(small.into_iter().chain(large).collect())
+}
+
+fn sizes(rig: &Rig) -> Result<Vec<Figure>> {
+    let upload_bytes = |length, mode| {
+        let job = Job::identity(length, mode)?;
+        let upload = rig.upload(&job)?;
+        rig.check(&job, &upload).map(|()| upload.len())
+    };
+    let result_bytes = |length| {
+        let job = Job::identity(length, Mode::Seeded)?;
+        let result = rig.evaluate(&job, &rig.upload(&job)?, &rig.key_for(&job)?)?;
+        rig.check(&job, &result).map(|()| result.len())
+    };
+    Ok(vec![
+        bytes("compute-part", Part::Compute.byte_len()),
+        bytes("lwr-part", Part::Lwr.byte_len()),
+        bytes("packing-part", Part::Packing.byte_len()),
+        bytes("circuit-part", Part::Circuit.byte_len()),
+        bytes("pairs-part", Part::Pairs.byte_len()),
+        bytes("circuit-pairs-part", Part::CircuitPairs.byte_len()),
+        bytes("public-key", rig.public_key()?.to_bytes().len()),
+        bytes("lwr-upload-4", upload_bytes(4, Mode::Lwr)?),
+        bytes("lwr-upload-1024", upload_bytes(1024, Mode::Lwr)?),
+        bytes("seeded-upload-4", upload_bytes(4, Mode::Seeded)?),
+        bytes("seeded-upload-1024", upload_bytes(1024, Mode::Seeded)?),
+        bytes("public-upload-4", upload_bytes(4, Mode::Public)?),
+        bytes("public-upload-1024", upload_bytes(1024, Mode::Public)?),
+        bytes("aes-upload-4", upload_bytes(4, Mode::Aes)?),
+        bytes("aes-upload-1024", upload_bytes(1024, Mode::Aes)?),
+        bytes("result-4", result_bytes(4)?),
+        bytes("result-1024", result_bytes(1024)?),
+    ])
+}

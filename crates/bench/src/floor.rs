@@ -1,0 +1,98 @@
+//! How near a bootstrap is to this machine's limits: its work is counted, and the peak rate of each kind is measured.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use fheather_core::{Part, Result, ServerKey};
+
+use crate::figure::Figure;
+use crate::rig::{Rig, time};
+
+/// The bits of the small key, the complex points of a transform, and its passes of radix 4.
+const KEY_BITS: usize = 918;
+const POINTS: usize = 1024;
+const PASSES: usize = 5;
+
+/// A step's operations on doubles, with a fused multiply-add as one, but for its product: four transforms, whose
+/// butterflies take 28, and for each of 4096 coefficients one conversion on the way in and three sums on the way out.
+const STEP_OPERATIONS: usize = 4 * PASSES * POINTS / 4 * 28 + 4 * POINTS * 4;
+
+/// Bytes that a step's passes read from cache and write back.
+const STEP_BYTES: usize = 4 * PASSES * POINTS * 16;
+
+/// Ciphertexts that share one reading of the key.
+const BATCH: f64 = 8.0;
+
+/// Products and sums in about equal numbers, in enough independent chains to hide their latency. Gives their count.
+#[inline(always)]
+fn arithmetic<S: Simd>(simd: S) -> usize {
+    const ROUNDS: usize = 1 << 20;
+    let step = S::f64s::splat(simd, black_box(0.5));
+    let (mut products, mut sums) = (black_box([step; 8]), black_box([step; 6]));
+    for _ in 0..ROUNDS {
+        for product in &mut products {
+            *product = product.mul_add(step, step);
+        }
+        for sum in &mut sums {
+            *sum += step;
+        }
+    }
+    black_box((products, sums));
+    ROUNDS * 14 * S::f64s::LEN
+}
+
+/// Reads and writes a spectrum's worth of memory in place. Gives the bytes written.
+#[inline(always)]
+fn passes() -> usize {
+    const ROUNDS: usize = 1 << 12;
+    #[repr(align(64))]
+    struct Spectrum([u64; 2 * POINTS]);
+    let mut spectrum = Spectrum([0; _]);
+    for _ in 0..ROUNDS {
+        black_box(&mut spectrum).0.iter_mut().for_each(|word| *word ^= 1);
+    }
+    ROUNDS * size_of::<Spectrum>()
+}
+
+/// The milliseconds that `amount` would take at the best rate of `work` in a round, which gives how much it did.
+fn at_peak(amount: usize, work: impl Fn() -> usize) -> Result<f64> {
+    let mut best = f64::INFINITY;
+    time(|| {
+        let (start, done) = (Instant::now(), work());
+        best = best.min(start.elapsed().as_secs_f64() / done as f64);
+        Ok(())
+    })?;
+    Ok(1e3 * best * amount as f64)
+}
+
+/// Compares a bootstrap with the limits. `bootstrap` measures the milliseconds of one among so many `u64` additions.
+pub fn floor(rig: &Rig, bootstrap: impl Fn(usize) -> Result<f64>) -> Result<Vec<Figure>> {
+    let plain_bytes = ServerKey::from_bytes(&rig.make_parts(&[Part::Compute])?)?.memory_bytes();
+    // A single step takes 4 complex products a point. A step by pairs takes 19, and a third matrix of 4 spectra.
+    let (steps, products, key_bytes) = match rig.has_options {
+        true => (KEY_BITS / 2, 19, plain_bytes + KEY_BITS / 2 * 4 * POINTS * 16),
+        false => (KEY_BITS, 4, plain_bytes),
+    };
+    let (level, operations) = (Level::new(), steps * (STEP_OPERATIONS + products * POINTS * 4));
+    let computing = at_peak(operations, || dispatch!(level, simd => arithmetic(simd)))?;
+    let caching = at_peak(steps * STEP_BYTES, || dispatch!(level, _simd => passes()))?;
+    let key = vec![1u64; key_bytes / 8];
+    let reading = at_peak(key_bytes, || {
+        black_box(dispatch!(level, _simd => black_box(&key).iter().fold(0, |sum, word| sum ^ word)));
+        key_bytes
+    })?;
+    let batch = bootstrap(8)?;
+    let alone = bootstrap(1)?;
+    let figure = |name, value, unit| Figure { name, value, unit };
+    Ok(vec![
+        figure("arithmetic", computing, "ms at the peak"),
+        figure("cache", caching, "ms at the peak"),
+        figure("memory", reading, "ms at the peak, for one alone"),
+        figure("batch", batch, "ms"),
+        figure("batch-share", 1e2 * computing.max(caching).max(reading / BATCH) / batch, "% of the peak"),
+        figure("alone", alone, "ms"),
+        figure("alone-share", 1e2 * computing.max(caching).max(reading) / alone, "% of the peak"),
+    ])
+}

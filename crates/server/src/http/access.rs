@@ -1,0 +1,147 @@
+//! Who may call. With token keys, whoever has a token, from the listed origins. Without, this machine and its pages.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use axum::extract::Request;
+use axum::http::request::Parts;
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, Method, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use clap::ValueEnum;
+use fheather_core::{Code, Error};
+use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
+
+use super::problem::{Denial, Problem};
+use crate::names::{KeyName, Tenant};
+use crate::tokens::{Scope, TokenKeys};
+
+pub struct Access {
+    keys: Option<TokenKeys>,
+    origins: Vec<String>,
+}
+
+impl Access {
+    /// Refuses to open a server without authentication to other machines, or to their pages.
+    pub fn new(listen: SocketAddr, key_files: &[PathBuf], origins: Vec<String>) -> Result<Self, Error> {
+        if !key_files.is_empty() {
+            return Ok(Self { keys: Some(TokenKeys::read(key_files)?), origins });
+        }
+        let is_far = |origin: &&String| !origin.parse().is_ok_and(|origin| is_loopback_origin(&origin));
+        let message = match origins.iter().find(is_far) {
+            _ if !listen.ip().is_loopback() => format!("{listen} is not a loopback address"),
+            Some(origin) => format!("{origin} is not a loopback origin"),
+            None => return Ok(Self { keys: None, origins }),
+        };
+        let remedy = "and the server has no authentication; give --jwt-key, or keep to 127.0.0.1";
+        Err(Error::new(Code::InvalidValue, format!("{message}, {remedy}")))
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.keys.is_none()
+    }
+
+    /// Identifies the sender of a request by its bearer token. An open server has one tenant, who has every scope.
+    pub fn caller(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
+        let Some(keys) = &self.keys else {
+            return Ok(Caller { tenant: Tenant::ANONYMOUS, scopes: Scope::value_variants().to_vec() });
+        };
+        let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+            return Err(Problem::denied(Denial::NoToken, "this server needs a bearer token; pass one to connect"));
+        };
+        let invalid = |error: Error| Problem::denied(Denial::InvalidToken, error.to_string());
+        let (tenant, scopes) = keys.verify(token.trim()).map_err(invalid)?;
+        Ok(Caller { tenant, scopes })
+    }
+
+    /// Lets the admitted pages read the responses.
+    pub fn cors(&self) -> CorsLayer {
+        let (is_open, listed) = (self.is_open(), self.origins.clone());
+        let admits = move |origin: &HeaderValue, _: &Parts| {
+            (is_open && is_loopback_origin(origin)) || listed.iter().any(|listed| listed == "*" || listed == origin)
+        };
+        CorsLayer::new()
+            .allow_origin(AllowOrigin::predicate(admits))
+            .allow_methods([Method::GET, Method::PUT, Method::POST, Method::DELETE])
+            .allow_headers(AllowHeaders::mirror_request())
+            .expose_headers([header::RETRY_AFTER])
+            .max_age(Duration::from_secs(600))
+    }
+}
+
+/// Who sent a request. A handler learns the tenant only by naming the scopes that it needs.
+pub struct Caller {
+    tenant: Tenant,
+    scopes: Vec<Scope>,
+}
+
+impl Caller {
+    pub fn tenant(&self, needs: &[Scope]) -> Result<Tenant, Problem> {
+        let lacking = |scope| {
+            format!(
+                "the token lacks the scope \"{scope}\"; get one whose scope claim has it, with spaces between the words"
+            )
+        };
+        let lacking = needs.iter().find(|scope| !self.scopes.contains(scope)).map(lacking);
+        lacking.map_or(Ok(self.tenant), |message| Err(Problem::denied(Denial::InsufficientScope, message)))
+    }
+
+    pub fn key(&self, needs: &[Scope], key_id: &str) -> Result<KeyName, Problem> {
+        Ok(KeyName { tenant: self.tenant(needs)?, id: key_id.parse()? })
+    }
+}
+
+/// Checks `Host`, against DNS rebinding, and `Origin`: a browser posts a form without asking CORS first.
+pub async fn keep_to_loopback(request: Request, next: Next) -> Result<Response, Problem> {
+    let headers = request.headers();
+    let message = if !headers.get(header::HOST).is_some_and(|host| is_loopback_host(host.as_bytes())) {
+        "the Host header is not a loopback name; connect to 127.0.0.1 or localhost"
+    } else if !headers.get(header::ORIGIN).is_none_or(is_loopback_origin) {
+        "the page's origin is not on loopback; serve it from 127.0.0.1 or localhost"
+    } else {
+        return Ok(next.run(request).await);
+    };
+    Err(Problem::new(Code::Unauthorized, message))
+}
+
+fn is_loopback_origin(origin: &HeaderValue) -> bool {
+    let origin = origin.as_bytes();
+    origin.strip_prefix(b"http://").or_else(|| origin.strip_prefix(b"https://")).is_some_and(is_loopback_host)
+}
+
+/// Names under `localhost` are loopback too (RFC 6761, section 6.3).
+fn is_loopback_host(host_and_port: &[u8]) -> bool {
+    let Ok(authority) = Authority::try_from(host_and_port) else { return false };
+    let host = authority.host().to_ascii_lowercase();
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) => address.is_loopback(),
+        Err(_) => host == "localhost" || host.ends_with(".localhost"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_origins_pass() {
+        let passes = |origin| is_loopback_origin(&HeaderValue::from_static(origin));
+        for origin in ["http://localhost:5173", "https://app.LOCALHOST", "http://127.0.0.1", "http://[::1]:3000"] {
+            assert!(passes(origin), "{origin}");
+        }
+        for origin in ["null", "file://", "http://localhost.example", "http://127.0.0.1.example", "http://notlocalhost"]
+        {
+            assert!(!passes(origin), "{origin}");
+        }
+    }
+
+    #[test]
+    fn only_loopback_addresses_are_listened_on() {
+        for (address, allowed) in [("127.0.0.1:0", true), ("[::1]:1", true), ("0.0.0.0:1", false), ("[::]:1", false)] {
+            assert_eq!(Access::new(address.parse().unwrap(), &[], Vec::new()).is_ok(), allowed, "{address}");
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Checks a job, and queues it if there is room.
+
+use std::collections::{BTreeMap, HashMap};
+use std::num::NonZeroUsize;
+
+use fheather_core::Code;
+use fheather_io::arguments::parse_seed;
+
+use super::access::Caller;
+use super::api::Api;
+use super::form::{Form, misshapen};
+use super::problem::Problem;
+use super::values::Handle;
+use crate::jobs::{self, Failure, Job, Order, State, Terms};
+use crate::names::{self, Id, JobName, KeyName, Tenant};
+use crate::options;
+use crate::tokens::Scope;
+use crate::values::ValueId;
+
+/// Handles in one job.
+const MAX_HANDLES: usize = 1 << 16;
+
+/// A tenant may have this many times its limit of jobs on record, counting those that wait to be collected.
+const RECORDS_PER_JOB: usize = 10;
+
+/// Numbers the distinct values that handles name, in the order of their first use.
+#[derive(Default)]
+struct Distinct {
+    places: HashMap<(KeyName, ValueId), usize>,
+    wanted: Vec<(KeyName, ValueId, Vec<String>)>,
+}
+
+impl Distinct {
+    fn place(&mut self, key: KeyName, handle: Handle) -> (usize, String) {
+        let at = *self.places.entry((key, handle.id.clone())).or_insert(self.wanted.len());
+        if at == self.wanted.len() {
+            self.wanted.push((key, handle.id, Vec::new()));
+        }
+        self.wanted[at].2.push(handle.field.clone());
+        (at, handle.field)
+    }
+}
+
+impl Api {
+    /// Refuses one more job, of `bytes`, if the queue is full.
+    pub(super) fn check_room(&self, tenant: Tenant, bytes: usize) -> Result<(), Problem> {
+        let (max_jobs, postings) = (self.limits.max_jobs.get() as usize, self.status.board.postings());
+        let own = || postings.range(JobName::all_of(tenant)).map(|(_, posting)| &posting.job);
+        let unfinished = || own().filter(|job| !job.has_ended());
+        let message = if unfinished().count() >= max_jobs {
+            format!("the limit of {max_jobs} unfinished jobs is reached; wait for one to end")
+        } else if own().count() >= RECORDS_PER_JOB * max_jobs {
+            "too many jobs wait to be collected; delete those that have ended".into()
+        } else if unfinished().map(|job| job.bytes).sum::<usize>()
+            > options::bytes(self.limits.max_storage).saturating_sub(bytes)
+        {
+            "the unfinished jobs are as large as the limit on storage; wait for one to end".into()
+        } else if postings.values().filter(|posting| !posting.job.has_ended()).count()
+            >= self.limits.max_queue.get() as usize
+        {
+            "the server's queue is full; try again shortly".into()
+        } else {
+            return Ok(());
+        };
+        Err(Problem::overloaded(message))
+    }
+
+    /// Queues the job that a form orders, whose digest is `request`. Gives the job that then has the name,
+    /// which may be an earlier one.
+    pub(super) async fn admit(
+        &self,
+        caller: &Caller,
+        name: JobName,
+        request: Id,
+        mut form: Form,
+    ) -> Result<Job, Problem> {
+        let storage = &self.status.storage;
+        let (program, _copy) = self.program(name.tenant, &mut form)?;
+        let mut files: Vec<_> = std::iter::from_fn(|| form.take("input")).collect();
+        let seed = form.text("seed").map_or_else(|| Ok(names::random_bytes()), |text| parse_seed(&text))?;
+        let key_id = form.text("keyId").map(|text| text.parse()).transpose()?;
+        let mut terms = Terms { inputs: files.len(), handles: BTreeMap::new(), keep: form.json("keep")?, seed, key_id };
+        let handles: BTreeMap<String, Vec<Handle>> = form.json("handles")?;
+        if !terms.keep.is_empty() {
+            caller.tenant(&[Scope::Store])?;
+        }
+        if files.is_empty() && handles.is_empty() && key_id.is_none() {
+            return Err(misshapen("no input, no handles and no keyId"));
+        }
+        if handles.values().map(Vec::len).sum::<usize>() > MAX_HANDLES {
+            let message = format!("the job has more than {MAX_HANDLES} handles; store larger arrays, or split it");
+            return Err(Problem::new(Code::TooLarge, message));
+        }
+
+        let mut distinct = Distinct::default();
+        for (input, handles) in handles {
+            let place = |handle: Handle| Ok(distinct.place(caller.key(&[Scope::Run], &handle.key_id)?, handle));
+            terms.handles.insert(input, handles.into_iter().map(place).collect::<Result<_, Problem>>()?);
+        }
+        let room = self.max_body().saturating_sub(files.iter().map(Vec::len).sum());
+        let (stored, _memory) = self.load(name.tenant, distinct.wanted, room).await?;
+        files.extend(stored);
+
+        let order = Order { terms, program, files };
+        let (bytes, program_bytes) = (order.to_bytes(), order.program.len());
+        let lower = move |rotations| {
+            order.lower(NonZeroUsize::MIN, rotations).map(|evaluation| (evaluation.key_id(), evaluation.cost().clone()))
+        };
+        let (key_id, cost) = self.pricing.price(name.tenant, program_bytes, lower).await?;
+        let stored = storage.key(KeyName { tenant: name.tenant, id: key_id }).await?;
+        let missing = stored.lacking(&cost.parts);
+        let optional = cost.optional_parts.into_iter().filter(|part| stored.stamp(*part).is_some());
+        if !missing.is_empty() {
+            return Err(Failure::missing_parts(key_id, missing).into());
+        }
+        let job = Job {
+            key_id: Some(key_id),
+            request,
+            digest: Order::digest(&bytes),
+            rotations: cost.rotations,
+            bytes: bytes.len(),
+            parts: cost.parts.into_iter().chain(optional).collect(),
+            lost_attempts: 0,
+            since: jobs::now(),
+            state: State::Queued,
+        };
+        self.check_room(name.tenant, job.bytes)?;
+        Ok(storage.enqueue(name, job, bytes).await?)
+    }
+}

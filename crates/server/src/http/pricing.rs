@@ -1,0 +1,78 @@
+//! Finds out what a program costs, without letting that cost much.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use axum::http::StatusCode;
+use fheather_core::Code;
+use tokio::sync::Semaphore;
+
+use super::problem::Problem;
+use crate::names::Tenant;
+use crate::{blocking, lock};
+
+/// Lowering this much takes some hundredths of a second.
+const QUICK_ROTATIONS: usize = 20_000;
+const QUICK_BYTES: usize = 1 << 20;
+
+/// Lowering the largest program takes seconds and hundreds of megabytes. So each is first tried on a small budget, and
+/// those that pass it wait in a line of their own, one at a time.
+pub struct Pricing {
+    quick: Line,
+    slow: Line,
+    max_rotations: usize,
+}
+
+/// A line in which a tenant stands once at a time, so that tenants go round.
+struct Line {
+    places: Arc<Semaphore>,
+    tenants: Mutex<HashMap<Tenant, Arc<Semaphore>>>,
+}
+
+impl Line {
+    fn new(places: usize) -> Self {
+        Self { places: Arc::new(Semaphore::new(places)), tenants: Mutex::default() }
+    }
+
+    /// Waits for a place, which is given up when the answer is dropped.
+    async fn enter(&self, tenant: Tenant) -> impl Send + use<> {
+        let own = {
+            let mut tenants = lock(&self.tenants);
+            tenants.retain(|_, own| Arc::strong_count(own) > 1);
+            tenants.entry(tenant).or_insert_with(|| Arc::new(Semaphore::new(1))).clone()
+        };
+        (own.acquire_owned().await, self.places.clone().acquire_owned().await)
+    }
+}
+
+impl Pricing {
+    pub fn new(max_rotations: usize) -> Self {
+        Self { quick: Line::new(2), slow: Line::new(1), max_rotations }
+    }
+
+    /// Runs `lower`, which is given the rotations that it may reach, for a program file of `bytes`.
+    pub async fn price<T: Send + 'static>(
+        &self,
+        tenant: Tenant,
+        bytes: usize,
+        lower: impl Fn(usize) -> fheather_core::Result<T> + Send + Sync + 'static,
+    ) -> Result<T, Problem> {
+        let lower = Arc::new(lower);
+        let attempt = async |line: &Line, rotations| {
+            let (place, lower) = (line.enter(tenant).await, lower.clone());
+            blocking(move || (lower(rotations), place).0).await
+        };
+        let is_too_large =
+            |outcome: &fheather_core::Result<T>| outcome.as_ref().is_err_and(|e| e.code() == Code::TooLarge);
+        if bytes <= QUICK_BYTES {
+            let outcome = attempt(&self.quick, QUICK_ROTATIONS.min(self.max_rotations)).await;
+            if !is_too_large(&outcome) {
+                return Ok(outcome?);
+            }
+        }
+        attempt(&self.slow, self.max_rotations).await.map_err(|error| match error.code() {
+            Code::TooLarge => Problem::from(error).with_status(StatusCode::UNPROCESSABLE_ENTITY),
+            _ => error.into(),
+        })
+    }
+}

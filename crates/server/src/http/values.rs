@@ -1,0 +1,213 @@
+//! `/v1/keys/{keyId}/values`.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::{self, Body};
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use fheather_core::Code;
+use fheather_io::json::Object;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::access::Caller;
+use super::api::Api;
+use super::intake::Claim;
+use super::openapi::{Bytes, KeyPath};
+use super::problem::{Path, Problem, Query};
+use crate::names::{KeyName, Tenant};
+use crate::tokens::Scope;
+use crate::values::{self, CONCURRENCY, NewValue, StoredValue, ValueId};
+
+/// A page ends at so many values or handles, and then has at most so many bytes.
+const PAGE_VALUES: usize = 200;
+const PAGE_HANDLES: usize = 1024;
+const PAGE_BYTES: usize = 2 << 20;
+
+/// Names one field of a stored value.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Handle {
+    pub key_id: String,
+    #[schema(value_type = String)]
+    pub id: ValueId,
+    pub field: String,
+    pub r#type: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Stored {
+    name: String,
+    #[schema(value_type = HashMap<String, Handle>)]
+    fields: Object<String, Handle>,
+}
+
+impl Stored {
+    fn new(key: KeyName, id: &ValueId, value: StoredValue) -> Self {
+        let handle = |(field, r#type): (String, String)| {
+            (field.clone(), Handle { key_id: key.id.to_string(), id: id.clone(), field, r#type })
+        };
+        Self { name: id.name.clone(), fields: Object(value.fields.into_iter().map(handle).collect()) }
+    }
+}
+
+impl Api {
+    pub(super) async fn store(self: Arc<Self>, key: KeyName, new: NewValue) -> Result<Json<Stored>, Problem> {
+        let stored = Stored::new(key, &new.id, new.record.clone());
+        let earlier = self.status.storage.value(key, &new.id).await?;
+        if earlier.is_none_or(|earlier| earlier.fields != new.record.fields) {
+            let charge = self.quota.charge(&self.status.storage, key.tenant, new.record.bytes).await?;
+            // A task of its own: a client that left between the two writes would leave an object with no record.
+            let writing = tokio::spawn(async move { (self.status.storage.store_value(key, new).await, charge).0 });
+            writing.await.map_err(|panic| Problem::new(Code::Internal, panic.to_string()))??;
+        }
+        Ok(Json(stored))
+    }
+
+    /// The files of stored values that still have the given fields, and the claim on their memory.
+    pub(super) async fn load(
+        &self,
+        tenant: Tenant,
+        wanted: Vec<(KeyName, ValueId, Vec<String>)>,
+        limit: usize,
+    ) -> Result<(Vec<Vec<u8>>, Claim), Problem> {
+        let storage = &self.status.storage;
+        let gone = || {
+            Problem::new(
+                Code::NotFound,
+                "there is no such stored value; it was deleted, or stored under a token with another subject",
+            )
+        };
+        let records = stream::iter(wanted).map(|(key, id, fields)| async move {
+            let value = storage.value(key, &id).await?.filter(|value| fields.iter().all(|field| value.has(field)));
+            Ok::<_, Problem>((key, id, value.ok_or_else(gone)?))
+        });
+        let records: Vec<_> = records.buffered(CONCURRENCY).try_collect().await?;
+        let bytes = records.iter().map(|(.., value)| value.bytes).sum();
+        if bytes > limit {
+            return Err(self.too_large());
+        }
+        let memory = self.intake.claim(tenant, bytes)?;
+        let files = stream::iter(records)
+            .map(|(key, id, value)| async move { storage.value_bytes(key, &id, &value).await?.ok_or_else(gone) });
+        Ok((files.buffered(CONCURRENCY).try_collect().await?, memory))
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct Naming {
+    /// A label of at most 200 bytes, which need not be unique.
+    #[serde(default)]
+    name: String,
+}
+
+/// Stores an upload or a result as it is. The same bytes under the same name are stored once.
+#[utoipa::path(
+    post, path = "/v1/keys/{keyId}/values", operation_id = "storeValue", security(("token" = ["store"])),
+    params(KeyPath, Naming), request_body(content = Bytes, content_type = "application/octet-stream"),
+    responses((status = OK, body = Stored)),
+)]
+pub async fn store(
+    State(api): State<Arc<Api>>,
+    caller: Caller,
+    Path(key_id): Path<String>,
+    Query(Naming { name }): Query<Naming>,
+    body: Body,
+) -> Result<Json<Stored>, Problem> {
+    let key = caller.key(&[Scope::Store], &key_id)?;
+    values::check_name(&name)?;
+    let (bytes, _memory) = api.read_body(key.tenant, body).await?;
+    api.store(key, NewValue::check(key, name, None, bytes).await?).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct Listing {
+    /// How the names start.
+    #[serde(default)]
+    prefix: String,
+    /// The `next` of the page before.
+    #[param(value_type = Option<String>)]
+    after: Option<ValueId>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Page {
+    values: Vec<Stored>,
+    /// Absent on the last page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    next: Option<ValueId>,
+}
+
+/// Lists stored values in the order of their names.
+#[utoipa::path(
+    get, path = "/v1/keys/{keyId}/values", operation_id = "listValues", security(("token" = ["read"])),
+    params(KeyPath, Listing), responses((status = OK, body = Page)),
+)]
+pub async fn list(
+    State(api): State<Arc<Api>>,
+    caller: Caller,
+    Path(key_id): Path<String>,
+    Query(Listing { prefix, after }): Query<Listing>,
+) -> Result<impl IntoResponse, Problem> {
+    let (key, storage) = (caller.key(&[Scope::Read], &key_id)?, &api.status.storage);
+    let ids = storage.value_ids(key, &prefix, after.as_ref(), PAGE_VALUES).await?;
+    let (mut next, memory) = (ids.get(PAGE_VALUES - 1).cloned(), api.intake.claim(key.tenant, PAGE_BYTES)?);
+    let records = stream::iter(ids).map(|id| async move { storage.value(key, &id).await.map(|value| (id, value)) });
+    let (mut records, mut values, mut handles) = (records.buffered(CONCURRENCY), Vec::new(), 0);
+    while let Some((id, value)) = records.try_next().await? {
+        handles += value.as_ref().map_or(0, |value| value.fields.len());
+        values.extend(value.map(|value| Stored::new(key, &id, value)));
+        if handles >= PAGE_HANDLES {
+            next = Some(id);
+            break;
+        }
+    }
+    let page = serde_json::to_vec(&Page { values, next }).expect("a page is plain data");
+    Ok(([(header::CONTENT_TYPE, "application/json")], memory.hold(page)))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct Which {
+    /// One of the value's fields.
+    field: Option<String>,
+}
+
+/// Gives a stored value's whole file, if it still has the field.
+#[utoipa::path(
+    get, path = "/v1/keys/{keyId}/values/{id}", operation_id = "readValue", security(("token" = ["read"])),
+    params(KeyPath, ("id" = String, Path), Which),
+    responses((status = OK, body = Bytes, content_type = "application/octet-stream")),
+)]
+pub async fn read(
+    State(api): State<Arc<Api>>,
+    caller: Caller,
+    Path((key_id, id)): Path<(String, ValueId)>,
+    Query(Which { field }): Query<Which>,
+) -> Result<body::Bytes, Problem> {
+    let key = caller.key(&[Scope::Read], &key_id)?;
+    // No limit: it may have been stored under a higher one.
+    let (mut files, memory) = api.load(key.tenant, vec![(key, id, Vec::from_iter(field))], usize::MAX).await?;
+    Ok(memory.hold(files.remove(0)))
+}
+
+/// Deletes a field of a stored value, or with none named all of it. The bytes go with the last field.
+#[utoipa::path(
+    delete, path = "/v1/keys/{keyId}/values/{id}", operation_id = "deleteValue", security(("token" = ["delete"])),
+    params(KeyPath, ("id" = String, Path), Which), responses((status = NO_CONTENT, description = "It is gone")),
+)]
+pub async fn remove(
+    State(api): State<Arc<Api>>,
+    caller: Caller,
+    Path((key_id, id)): Path<(String, ValueId)>,
+    Query(Which { field }): Query<Which>,
+) -> Result<StatusCode, Problem> {
+    api.status.storage.delete_value(caller.key(&[Scope::Delete], &key_id)?, &id, field.as_deref()).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,181 @@
+//! Jobs. The records of those that have not ended are the queue.
+
+mod board;
+mod order;
+
+use std::time::{Duration, SystemTime};
+
+pub use board::{Board, Posting};
+use fheather_core::{Code, Error, KeyId, Part, Result};
+pub use order::{Order, Terms};
+use serde::{Deserialize, Serialize};
+use serde_with::{DisplayFromStr, serde_as};
+
+use crate::keys;
+use crate::names::{Id, JobName, KeyName};
+use crate::storage::{Edit, Storage};
+
+/// The record of a job.
+#[serde_as]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    #[serde_as(as = "Option<DisplayFromStr>")]
+    pub key_id: Option<KeyId>,
+    /// A hash of the request, which tells a repeat from another job under the same id.
+    pub request: Id,
+    /// A hash of the order.
+    pub digest: Id,
+    pub rotations: usize,
+    /// The size of its program and inputs.
+    pub bytes: usize,
+    #[serde_as(as = "Vec<DisplayFromStr>")]
+    pub parts: Vec<Part>,
+    /// Attempts that ended in a fault, or in the death of their worker.
+    pub lost_attempts: u32,
+    /// When it was queued or, once it has ended, when it did: milliseconds since 1970.
+    pub since: u64,
+    #[serde(flatten)]
+    pub state: State,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "lowercase")]
+pub enum State {
+    Queued,
+    /// A worker holds it under `claim`, for as long as it keeps writing the record.
+    Running {
+        claim: Id,
+        done: usize,
+    },
+    /// The attempt under `claim` gave the result.
+    Done {
+        claim: Id,
+    },
+    Failed {
+        failure: Failure,
+    },
+}
+
+/// Why a job or a request failed.
+#[serde_as]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    #[serde_as(as = "DisplayFromStr")]
+    pub code: Code,
+    pub detail: String,
+    pub field: Option<String>,
+    #[serde_as(as = "Vec<DisplayFromStr>")]
+    pub missing_parts: Vec<Part>,
+}
+
+impl Failure {
+    /// Asks the client to upload key parts and try again.
+    pub fn missing_parts(key_id: KeyId, parts: Vec<Part>) -> Self {
+        let names = keys::list(&parts).join(", ");
+        let message = format!("the server lacks parts of key {key_id}: {names}; upload them and ask again");
+        Self { missing_parts: parts, ..Error::new(Code::NotFound, message).into() }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let field = error.field().map(String::from);
+        Self { code: error.code(), detail: error.to_string(), field, missing_parts: Vec::new() }
+    }
+}
+
+pub fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_millis() as u64)
+}
+
+impl Job {
+    /// Stands for a job that was cancelled before it arrived, and keeps it from starting.
+    fn cancelled() -> Self {
+        let failure = Error::new(Code::Aborted, "the job was cancelled; start another under a new id").into();
+        let (digest, state) = (Id::random(), State::Failed { failure });
+        Self {
+            key_id: None,
+            request: digest,
+            digest,
+            rotations: 0,
+            bytes: 0,
+            parts: Vec::new(),
+            lost_attempts: 0,
+            since: now(),
+            state,
+        }
+    }
+
+    pub fn state_name(&self) -> &'static str {
+        match self.state {
+            State::Queued => "queued",
+            State::Running { .. } => "running",
+            State::Done { .. } => "done",
+            State::Failed { .. } => "failed",
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.state, State::Done { .. } | State::Failed { .. })
+    }
+
+    pub fn age(&self) -> Duration {
+        Duration::from_millis(now().saturating_sub(self.since))
+    }
+
+    pub fn is_held_by(&self, holder: Id) -> bool {
+        matches!(self.state, State::Running { claim, .. } if claim == holder)
+    }
+
+    pub fn key(&self, name: JobName) -> Option<KeyName> {
+        self.key_id.map(|id| KeyName { tenant: name.tenant, id })
+    }
+
+    pub fn order_object(&self, name: JobName) -> String {
+        format!("{name}/order-{}", self.digest)
+    }
+}
+
+pub fn result_object(name: JobName, claim: Id) -> String {
+    format!("{name}/result-{claim}")
+}
+
+pub fn kept_object(name: JobName, claim: Id) -> String {
+    format!("{name}/kept-{claim}")
+}
+
+impl Storage {
+    pub async fn job(&self, name: JobName) -> Result<Option<Job>> {
+        self.read(&name.to_string()).await
+    }
+
+    /// Queues a job, unless one has that name already. Gives the one that now has it.
+    pub async fn enqueue(&self, name: JobName, job: Job, order: Vec<u8>) -> Result<Job> {
+        self.objects.put(&job.order_object(name), order).await?;
+        let create = |earlier: Option<Job>| earlier.map_or_else(|| Edit::Write(job.clone()), |_| Edit::Leave);
+        Ok(self.edit(&name.to_string(), create).await?.0.unwrap_or(job))
+    }
+
+    /// Stops a job, and forgets it and its result. False if there was none.
+    pub async fn remove_job(&self, name: JobName) -> Result<bool> {
+        let (_, removed) = self.edit::<Job>(&name.to_string(), |_| Edit::Remove).await?;
+        self.clear(&name.to_string()).await.map(|()| removed)
+    }
+
+    /// Removes all the jobs under a key.
+    pub async fn remove_jobs(&self, key: KeyName) -> Result<()> {
+        let names = self.records.names(&format!("jobs/{}/", key.tenant), "", 1 << 30).await?;
+        for name in names.iter().filter_map(|name| JobName::owning(name)) {
+            if self.job(name).await?.is_some_and(|job| job.key_id == Some(key.id)) {
+                self.remove_job(name).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps a job from starting if its request is still on the way.
+    pub async fn forestall(&self, name: JobName) -> Result<()> {
+        let create = |job: Option<Job>| job.map_or_else(|| Edit::Write(Job::cancelled()), |_| Edit::Remove);
+        self.edit(&name.to_string(), create).await.map(drop)
+    }
+}

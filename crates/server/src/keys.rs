@@ -1,0 +1,180 @@
+//! Stored server keys. A part may arrive in pieces, and is written once, whole or not at all.
+
+use std::collections::BTreeMap;
+
+use cpu_time::ThreadTime;
+use fheather_core::{Code, Error, Kind, Part, Result, ServerKey};
+use serde::{Deserialize, Serialize};
+
+use crate::blocking;
+use crate::metrics::METRICS;
+use crate::names::{Id, KeyName};
+use crate::storage::{Edit, Storage};
+
+/// Every piece but the last has at least this many bytes, so that a part has few.
+const LEAST_PIECE_BYTES: usize = 256 << 10;
+
+/// The record of a key.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct StoredKey {
+    /// For each part a random stamp, which tells it from one that was stored under that name before.
+    parts: BTreeMap<String, Id>,
+}
+
+impl StoredKey {
+    pub fn stamp(&self, part: Part) -> Option<Id> {
+        self.parts.get(&part.to_string()).copied()
+    }
+
+    pub fn parts(&self) -> Vec<Part> {
+        Part::ALL.iter().copied().filter(|part| self.stamp(*part).is_some()).collect()
+    }
+
+    pub fn lacking(&self, parts: &[Part]) -> Vec<Part> {
+        parts.iter().copied().filter(|part| self.stamp(*part).is_none()).collect()
+    }
+}
+
+/// Some bytes of a part.
+pub struct Piece {
+    /// Names one making of the part. Two makings have different randomness, and must not be mixed.
+    pub upload: Id,
+    pub offset: usize,
+    pub bytes: Vec<u8>,
+}
+
+/// What became of a piece.
+pub enum Received {
+    Piece,
+    WholePart,
+    /// It does not follow the earlier pieces, which may have expired.
+    OutOfPlace,
+}
+
+fn record(key: KeyName) -> String {
+    format!("keys/{key}")
+}
+
+fn object(key: KeyName, part: Part) -> String {
+    format!("parts/{key}/{part}")
+}
+
+fn pieces(key: KeyName, upload: Id) -> String {
+    format!("pieces/{key}/{upload}")
+}
+
+impl Storage {
+    pub async fn key(&self, key: KeyName) -> Result<StoredKey> {
+        Ok(self.read(&record(key)).await?.unwrap_or_default())
+    }
+
+    pub async fn discard_pieces(&self, key: KeyName, upload: Id) -> Result<()> {
+        self.clear(&pieces(key, upload)).await
+    }
+
+    /// Keeps a piece. With the last one it checks and stores the part. A repeat changes nothing.
+    pub async fn receive(&self, key: KeyName, part: Part, Piece { upload, offset, bytes }: Piece) -> Result<Received> {
+        let folder = pieces(key, upload);
+        let mut earlier = self.objects.list(&folder).await?;
+        let name = format!("{folder}/{offset:010}");
+        earlier.retain(|piece| piece.name < name);
+        earlier.sort_by(|a, b| a.name.cmp(&b.name));
+        if earlier.iter().map(|piece| piece.bytes).sum::<u64>() != offset as u64 {
+            return Ok(Received::OutOfPlace);
+        }
+        if offset + bytes.len() < part.byte_len() {
+            if bytes.len() < LEAST_PIECE_BYTES {
+                let message = format!("a piece that is not the last must have {LEAST_PIECE_BYTES} bytes; send more");
+                return Err(Error::new(Code::InvalidValue, message));
+            }
+            return self.objects.put(&name, bytes).await.map(|()| Received::Piece);
+        }
+
+        let mut whole = Vec::with_capacity(part.byte_len());
+        for piece in earlier {
+            let Some(bytes) = self.objects.get(&piece.name).await? else { return Ok(Received::OutOfPlace) };
+            whole.extend(bytes);
+        }
+        whole.extend(bytes);
+        let stored = self.store_part(key, part, whole).await;
+        // After a failure of the storage, the last piece can be sent again.
+        if !stored.as_ref().is_err_and(|error| error.code() == Code::Busy) {
+            self.discard_pieces(key, upload).await?;
+        }
+        stored.map(|()| Received::WholePart)
+    }
+
+    /// Checks and stores a part, unless it is there already.
+    pub async fn store_part(&self, key: KeyName, part: Part, bytes: Vec<u8>) -> Result<()> {
+        let bytes = blocking(move || check(&bytes, key, part).map(|()| bytes)).await?;
+        if self.key(key).await?.stamp(part).is_none() {
+            self.objects.put(&object(key, part), bytes).await?;
+            let add = |stored: Option<StoredKey>| {
+                let mut stored = stored.unwrap_or_default();
+                stored.parts.entry(part.to_string()).or_insert_with(Id::random);
+                Edit::Write(stored)
+            };
+            self.edit(&record(key), add).await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes a key's parts and values. After a failure, a repeat deletes the rest.
+    pub async fn delete_key(&self, key: KeyName) -> Result<()> {
+        self.delete_values(key).await?;
+        self.edit::<StoredKey>(&record(key), |_| Edit::Remove).await?;
+        for folder in ["values", "parts", "pieces"] {
+            self.clear(&format!("{folder}/{key}")).await?;
+        }
+        Ok(())
+    }
+
+    /// Reads and prepares a part. One that is lost or damaged is forgotten, so that its owner sends it again.
+    pub async fn prepare_part(&self, key: KeyName, part: Part, stamp: Id) -> Result<Option<ServerKey>> {
+        let bytes = self.objects.get(&object(key, part)).await?.unwrap_or_default();
+        let cause = match blocking(move || prepare(&bytes)).await {
+            Ok(prepared) if prepared.key_id() == key.id && prepared.parts() == [part] => return Ok(Some(prepared)),
+            Err(error) if matches!(error.code(), Code::Internal | Code::UnsupportedVersion) => return Err(error),
+            Err(error) => error.to_string(),
+            Ok(_) => "it is another part".into(),
+        };
+        tracing::warn!(%key, %part, cause, "forgetting a key part that is lost or damaged");
+        let forget = |stored: Option<StoredKey>| match stored {
+            Some(mut stored) if stored.stamp(part) == Some(stamp) => {
+                stored.parts.remove(&part.to_string());
+                Edit::Write(stored)
+            }
+            _ => Edit::Leave,
+        };
+        self.edit(&record(key), forget).await.map(|_| None)
+    }
+}
+
+fn prepare(bytes: &[u8]) -> Result<ServerKey> {
+    let start = ThreadTime::now();
+    let key = ServerKey::from_bytes(bytes)?;
+    METRICS.key_preparations.inc();
+    METRICS.key_preparation_cpu_seconds.inc_by(start.elapsed().as_secs_f64());
+    Ok(key)
+}
+
+pub fn list(parts: &[Part]) -> Vec<String> {
+    parts.iter().map(Part::to_string).collect()
+}
+
+fn check(bytes: &[u8], key: KeyName, part: Part) -> Result<()> {
+    let summary = fheather_core::inspect(bytes)?;
+    let (code, message) = if summary.kind != Kind::ServerKey {
+        let found = summary.kind;
+        (Code::Corrupt, format!("expected a server key, found a file of kind {found}; send the key's {part} part"))
+    } else if summary.key_id != key.id {
+        let (found, wanted) = (summary.key_id, key.id);
+        (Code::WrongKey, format!("the part belongs to key {found}, not to key {wanted}; send it under its own id"))
+    } else if summary.parts != [part] {
+        let found = list(&summary.parts).join(", ");
+        (Code::Corrupt, format!("expected the {part} part, found {found}; send each part under its own name"))
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(code, message))
+}

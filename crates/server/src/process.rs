@@ -1,0 +1,150 @@
+//! The life of a `serve` or `worker` process.
+
+use std::io::{self, IsTerminal};
+use std::net::SocketAddr;
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::time::Duration;
+
+use axum::Router;
+use fheather_core::{Code, Error, Result};
+use fheather_io::terminal;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
+
+use crate::http::{self, Access, Status};
+use crate::jobs::Board;
+use crate::options::{self, Node, Serve, Work};
+use crate::registry::Registry;
+use crate::signals::Signals;
+use crate::storage::Storage;
+use crate::worker::Worker;
+use crate::{Phase, expiry};
+
+/// How long unfinished jobs get to go back to the queue.
+const HAND_BACK: Duration = Duration::from_secs(3);
+
+impl Serve {
+    /// Serves until SIGINT or SIGTERM.
+    pub fn execute(self) -> Result<()> {
+        let access = Access::new(self.listen, &self.jwt_key, self.allow_origin)?;
+        let registry = self.programs.map(|folder| Registry::read(&folder, self.limits.max_rotations)).transpose()?;
+        run(async {
+            let listener = bind(self.listen).await?;
+            let (process, status) = Process::start(&self.node, &self.data, true).await?;
+            let [expiry, patience] =
+                [self.limits.expiry, self.limits.timeout].map(|s| Duration::from_secs(s.get().into()));
+            tokio::spawn(expiry::sweep_regularly(status.storage.clone(), status.board.clone(), expiry));
+            terminal::print(format!("listening on http://{}", listener.local_addr().map_err(cannot_run)?))?;
+            let router =
+                http::api_routes(status, access, registry.unwrap_or_default(), self.only_registered, self.limits);
+            process.finish(Some((listener, router)), patience).await;
+            Ok(())
+        })
+    }
+}
+
+impl Work {
+    /// Computes jobs until SIGINT or SIGTERM.
+    pub fn execute(self) -> Result<()> {
+        run(async {
+            let listener = match self.listen {
+                Some(address) => Some(bind(address).await?),
+                None => None,
+            };
+            let (process, status) = Process::start(&self.node, Path::new(""), false).await?;
+            terminal::print("working")?;
+            if let Some(listener) = &listener {
+                terminal::print(format!("listening on http://{}", listener.local_addr().map_err(cannot_run)?))?;
+            }
+            process
+                .finish(listener.map(|listener| (listener, http::probe_routes(status))), Duration::from_secs(60))
+                .await;
+            Ok(())
+        })
+    }
+}
+
+fn run(life: impl Future<Output = Result<()>>) -> Result<()> {
+    use tracing_subscriber::prelude::*;
+    let log = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
+    let log = if io::stderr().is_terminal() { log.boxed() } else { log.json().flatten_event(true).boxed() };
+    // Only our own lines: those of a library may hold an address with its password.
+    let ours = tracing_subscriber::filter::Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::INFO);
+    tracing_subscriber::registry().with(log).with(ours).init();
+    // Two threads move bytes; all computing is on others.
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().map_err(cannot_run)?;
+    let outcome = runtime.block_on(life);
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn bind(address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|error| {
+        let code = if error.kind() == io::ErrorKind::AddrInUse { Code::Busy } else { Code::InvalidValue };
+        Error::new(code, format!("cannot listen on {address}: {error}; give --listen another port"))
+    })
+}
+
+fn cannot_run(error: io::Error) -> Error {
+    Error::new(Code::Internal, format!("cannot run the server: {error}"))
+}
+
+struct Process {
+    storage: Storage,
+    phase: watch::Sender<Phase>,
+    signals: Signals,
+    worker: Option<JoinHandle<()>>,
+    grace: Duration,
+}
+
+impl Process {
+    async fn start(node: &Node, data: &Path, serves: bool) -> Result<(Self, Status)> {
+        let (threads, shared) = (NonZeroUsize::new(node.threads.into()), node.nats.as_ref().zip(node.objects.as_ref()));
+        if threads.is_none() && !(serves && shared.is_some()) {
+            return Err(Error::new(Code::InvalidValue, "with no thread nothing would compute; raise --threads"));
+        }
+        let storage = match shared {
+            Some((nats, objects)) => Storage::shared(nats, objects).await?,
+            None => Storage::embedded(data)?,
+        };
+        let (board, (phase, phases)) = (Board::follow(storage.clone()).await?, watch::channel(Phase::Serving));
+        let signals = Signals::new().map_err(cannot_run)?;
+        let new =
+            |threads| Worker::new(storage.clone(), board.clone(), threads, options::bytes(node.memory), phases.clone());
+        let worker = threads.map(new).transpose()?.map(|worker| tokio::spawn(worker.run(shared.is_none())));
+        tracing::info!(threads = node.threads, backend = fheather_core::backend()?, shared = shared.is_some(), "ready");
+        let grace = Duration::from_secs(node.grace.into());
+        Ok((Self { storage: storage.clone(), phase, signals, worker, grace }, Status { storage, board, phase: phases }))
+    }
+
+    /// Serves until a signal. Then jobs in hand get the grace to end, while requests are still answered; and then
+    /// requests in flight get it. A second signal ends both waits.
+    async fn finish(self, site: Option<(TcpListener, Router)>, patience: Duration) {
+        let Self { storage, phase, mut signals, worker, grace } = self;
+        let serve = |(listener, router)| tokio::spawn(http::serve(listener, router, patience, phase.subscribe()));
+        let [mut worker, server] = [worker, site.map(serve)].map(|task| task.unwrap_or_else(|| tokio::spawn(async {})));
+        signals.next().await;
+        phase.send_replace(Phase::Draining);
+        tracing::info!("stopping once the work in hand is done; signal again to stop now");
+        let orderly = async {
+            let _ = timeout(grace, &mut worker).await;
+            phase.send_replace(Phase::Stopping);
+            tokio::select! {
+                _ = server => {}
+                () = sleep(grace) => {}
+            }
+        };
+        tokio::select! {
+            () = orderly => {}
+            () = signals.next() => drop(phase.send_replace(Phase::Stopping)),
+        }
+        if !worker.is_finished() {
+            let _ = timeout(HAND_BACK, worker).await;
+        }
+        let _ = storage.records.checkpoint().await;
+    }
+}

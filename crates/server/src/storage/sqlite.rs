@@ -1,0 +1,152 @@
+//! Records in SQLite.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use fheather_core::{Code, Error, Result};
+use fheather_io::files;
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+use super::{Change, Entry, Records, SCHEMA_VERSION, check_version, unavailable};
+use crate::{blocking, lock};
+
+/// A record's revision is its row's number, which `AUTOINCREMENT` never gives out twice.
+const SCHEMA: &str = "CREATE TABLE records (
+    revision INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    value BLOB NOT NULL
+) STRICT";
+
+pub struct Sqlite(Arc<Mutex<Database>>);
+
+struct Database {
+    connection: Connection,
+    watchers: Vec<(String, UnboundedSender<Change>)>,
+    /// Held locked: a second process would not hear of this one's changes.
+    _lock: File,
+}
+
+impl Sqlite {
+    /// A folder that `has_objects` must have records too.
+    pub fn open(data: &Path, has_objects: bool) -> Result<Self> {
+        fs::create_dir_all(data).map_err(files::failure("create", data))?;
+        let (path, lock_path) = (data.join("records.sqlite"), data.join("lock"));
+        let lock = File::create(&lock_path).map_err(files::failure("create", &lock_path))?;
+        lock.try_lock().map_err(|_| {
+            Error::new(
+                Code::Busy,
+                format!("{}: another server is using it; give --data another folder", data.display()),
+            )
+        })?;
+        let unreadable = |error| {
+            let message = format!("{}: cannot open it: {error}; check the disk, or restore a backup", path.display());
+            Error::new(Code::Internal, message)
+        };
+        let (connection, version) = connect(&path).map_err(unreadable)?;
+        if version != 0 {
+            check_version(data.display(), version)?;
+        } else if has_objects {
+            let remedy = "restore records.sqlite, with records.sqlite-wal if the backup has one";
+            let message = format!("{}: it has objects and no records; {remedy}", data.display());
+            return Err(Error::new(Code::Corrupt, message));
+        } else {
+            let create = format!("BEGIN; {SCHEMA}; PRAGMA user_version = {SCHEMA_VERSION}; COMMIT");
+            connection.execute_batch(&create).map_err(unreadable)?;
+        }
+        Ok(Self(Arc::new(Mutex::new(Database { connection, watchers: Vec::new(), _lock: lock }))))
+    }
+
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Database) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let database = self.0.clone();
+        blocking(move || work(&mut lock(&database)).map_err(unavailable)).await
+    }
+}
+
+fn connect(path: &Path) -> rusqlite::Result<(Connection, u32)> {
+    let connection = Connection::open(path)?;
+    // With a write-ahead log, only FULL flushes at each commit.
+    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    Ok((connection, version))
+}
+
+fn entry(row: &Row<'_>) -> rusqlite::Result<Entry> {
+    Ok(Entry { revision: row.get::<_, i64>("revision")?.cast_unsigned(), value: row.get("value")? })
+}
+
+/// Sorts after every name that starts with `prefix`.
+fn past(prefix: &str) -> String {
+    format!("{prefix}~")
+}
+
+impl Database {
+    fn get(&self, name: &str) -> rusqlite::Result<Option<Entry>> {
+        self.connection.prepare_cached("SELECT * FROM records WHERE name = ?")?.query_row([name], entry).optional()
+    }
+
+    fn write(&mut self, name: &str, value: Option<Vec<u8>>) -> rusqlite::Result<()> {
+        let sql = |text| self.connection.prepare_cached(text);
+        match &value {
+            Some(value) => sql("REPLACE INTO records (name, value) VALUES (?, ?)")?.execute(params![name, value])?,
+            None => sql("DELETE FROM records WHERE name = ?")?.execute([name])?,
+        };
+        let entry = value.map(|value| Entry { revision: self.connection.last_insert_rowid().cast_unsigned(), value });
+        self.watchers.retain(|(prefix, to)| !name.starts_with(prefix) || to.send((name.into(), entry.clone())).is_ok());
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Records for Sqlite {
+    async fn get(&self, name: &str) -> Result<Option<Entry>> {
+        let name = name.to_owned();
+        self.with(move |database| database.get(&name)).await
+    }
+
+    async fn swap(&self, name: &str, revision: Option<u64>, value: Option<Vec<u8>>) -> Result<bool> {
+        let name = name.to_owned();
+        self.with(move |database| {
+            let is_current = database.get(&name)?.map(|entry| entry.revision) == revision;
+            if is_current {
+                database.write(&name, value)?;
+            }
+            Ok(is_current)
+        })
+        .await
+    }
+
+    async fn names(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<String>> {
+        let (prefix, after, limit) = (prefix.to_owned(), after.to_owned(), i64::try_from(limit).unwrap_or(i64::MAX));
+        self.with(move |database| {
+            let sql = "SELECT name FROM records WHERE name >= max(?1, ?2) AND name != ?2 AND name < ?3
+                ORDER BY name LIMIT ?4";
+            let mut select = database.connection.prepare_cached(sql)?;
+            select.query_map(params![prefix, after, past(&prefix), limit], |row| row.get(0))?.collect()
+        })
+        .await
+    }
+
+    async fn watch(&self, folder: &str) -> Result<(Vec<Change>, BoxStream<'static, Change>)> {
+        let (prefix, (sender, mut receiver)) = (format!("{folder}/"), unbounded_channel());
+        let present = self.with(move |Database { connection, watchers, .. }| {
+            let mut select = connection.prepare_cached("SELECT * FROM records WHERE name >= ? AND name < ?")?;
+            let rows = select.query_map([&prefix, &past(&prefix)], |row| Ok((row.get("name")?, Some(entry(row)?))))?;
+            watchers.push((prefix, sender));
+            rows.collect()
+        });
+        Ok((present.await?, stream::poll_fn(move |context| receiver.poll_recv(context)).boxed()))
+    }
+
+    /// Moves the log into the database, as closing the connection would, which tasks still hold.
+    async fn checkpoint(&self) -> Result<()> {
+        self.with(|database| database.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")).await
+    }
+}

@@ -1,0 +1,191 @@
+//! One attempt at a job: claim it, compute it while reporting progress, and record its one outcome.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use fheather_core::limits::MAX_ROTATIONS;
+use fheather_core::{Code, Error, Result, ServerKey};
+use tokio::time::sleep;
+
+use super::engine::Work;
+use super::turns::Candidate;
+use super::{LEASE, Worker};
+use crate::jobs::{self, Failure, Job, Order, State};
+use crate::metrics::METRICS;
+use crate::names::{Id, JobName, KeyName};
+use crate::storage::Edit;
+use crate::{Phase, blocking};
+
+/// A job fails for good when it has lost this many attempts.
+const MAX_LOST_ATTEMPTS: u32 = 5;
+
+/// How often an attempt looks for a cancellation, and at most how often it reports progress.
+const TICK: Duration = Duration::from_millis(200);
+
+struct Attempt {
+    worker: Arc<Worker>,
+    name: JobName,
+    key: KeyName,
+    job: Job,
+    claim: Id,
+    work: OnceLock<Arc<Work>>,
+}
+
+/// The job with one more attempt lost, in the state `next` unless that was its last.
+fn after_loss(job: Job, next: State) -> Job {
+    let lost_attempts = job.lost_attempts + 1;
+    if lost_attempts < MAX_LOST_ATTEMPTS {
+        return Job { lost_attempts, state: next, ..job };
+    }
+    let message = format!("the job failed or lost its worker {lost_attempts} times; the server's log has the causes");
+    let failure = Error::new(Code::Internal, message).into();
+    Job { lost_attempts, since: jobs::now(), state: State::Failed { failure }, ..job }
+}
+
+impl Worker {
+    /// Claims the job if its record is still at `revision`, and sees it through.
+    pub(super) async fn attempt(self: Arc<Self>, Candidate { name, key, job }: Candidate, revision: u64) {
+        let claim = Id::random();
+        let running = State::Running { claim, done: 0 };
+        let job = match job.state {
+            State::Queued => Job { state: running, ..job },
+            _ => after_loss(job, running),
+        };
+        let record = serde_json::to_vec(&job).expect("a record is plain data");
+        if self.storage.records.swap(&name.to_string(), Some(revision), Some(record)).await != Ok(true) {
+            return;
+        }
+        if job.has_ended() {
+            tracing::error!(job = %name, "a job has lost its last attempt");
+            return;
+        }
+        tracing::info!(job = %name, rotations = job.rotations, lost_attempts = job.lost_attempts, "evaluating");
+        let mut phase = self.phase.clone();
+        let attempt = Attempt { worker: self, name, key, job, claim, work: OnceLock::new() };
+        tokio::select! {
+            biased;
+            () = attempt.conclude() => {}
+            () = attempt.hold() => {
+                tracing::info!(job = %name, "evaluation stopped: the job was cancelled or taken over");
+                METRICS.count_attempt("stopped");
+            }
+            () = async { drop(phase.wait_for(|phase| *phase == Phase::Stopping).await) } => {
+                tracing::info!(job = %name, "evaluation stopped: the job goes back to the queue");
+                METRICS.count_attempt("stopped");
+                let _ = attempt.update(|job| Job { state: State::Queued, ..job }).await;
+            }
+        }
+    }
+}
+
+impl Attempt {
+    /// Changes the record, if this attempt still holds the job.
+    async fn update(&self, change: impl Fn(Job) -> Job) -> Result<Option<Job>> {
+        let held = |job: Option<Job>| job.filter(|job| job.is_held_by(self.claim));
+        let decide = |job| held(job).map_or(Edit::Leave, |job| Edit::Write(change(job)));
+        let (before, changed) = self.worker.storage.edit(&self.name.to_string(), decide).await?;
+        Ok(if changed { before.map(change) } else { before })
+    }
+
+    /// Renews the lease and reports progress. It returns once the job is another's, or gone.
+    async fn hold(&self) {
+        let (mut reported, mut at) = (0, Instant::now());
+        loop {
+            sleep(TICK).await;
+            let done = self.work.get().map_or(0, |work| work.evaluation.unfinished().unwrap_or(self.job.rotations));
+            // Many jobs report less often each, so that the writes stay few.
+            let pause = TICK * (self.worker.running.load(Ordering::Relaxed) / 4) as u32;
+            let is_due = at.elapsed() > LEASE / 4 || (done != reported && at.elapsed() > pause);
+            let seems_held = self.worker.board.postings().get(&self.name).is_some_and(|p| p.job.is_held_by(self.claim));
+            if is_due || !seems_held {
+                (reported, at) = (done, Instant::now());
+                match self.update(|job| Job { state: State::Running { claim: self.claim, done }, ..job }).await {
+                    Ok(Some(job)) if job.is_held_by(self.claim) || self.is_mine(&job) => {}
+                    Ok(_) => return,
+                    // The work goes on while the storage is away: it is wasted only if another worker takes over.
+                    Err(_) => {}
+                }
+            }
+        }
+    }
+
+    fn is_mine(&self, job: &Job) -> bool {
+        matches!(job.state, State::Done { claim } if claim == self.claim)
+    }
+
+    async fn conclude(&self) {
+        let (start, storage) = (Instant::now(), &self.worker.storage);
+        let objects = [jobs::result_object(self.name, self.claim), jobs::kept_object(self.name, self.claim)];
+        let state = match self.compute().await {
+            Ok([result, kept]) => {
+                persist(|| storage.objects.put(&objects[0], result.clone())).await;
+                if !kept.is_empty() {
+                    persist(|| storage.objects.put(&objects[1], kept.clone())).await;
+                }
+                State::Done { claim: self.claim }
+            }
+            Err(fault) if matches!(fault.code, Code::Internal | Code::Busy) => {
+                tracing::error!(job = %self.name, cause = fault.detail, "an attempt failed");
+                METRICS.count_attempt("lost");
+                if self.job.lost_attempts + 1 < MAX_LOST_ATTEMPTS {
+                    sleep(Duration::from_millis(500 << self.job.lost_attempts)).await;
+                }
+                persist(|| self.update(|job| after_loss(job, State::Queued))).await;
+                return;
+            }
+            Err(failure) => State::Failed { failure },
+        };
+        let job = persist(|| self.update(|job| Job { state: state.clone(), since: jobs::now(), ..job })).await;
+        let is_done = job.is_some_and(|job| self.is_mine(&job));
+        tracing::info!(job = %self.name, done = is_done, ms = start.elapsed().as_millis() as u64, "evaluation ended");
+        METRICS.count_attempt(if is_done { "done" } else { "failed" });
+        if is_done {
+            METRICS.rotations.inc_by(self.job.rotations as u64);
+            METRICS.job_seconds.observe(self.job.age().as_secs_f64());
+        }
+        for spent in if is_done { vec![self.job.order_object(self.name)] } else { objects.into() } {
+            let _ = storage.objects.remove(&spent).await;
+        }
+    }
+
+    /// The result, and the kept outputs.
+    async fn compute(&self) -> std::result::Result<[Vec<u8>; 2], Failure> {
+        let Worker { storage, engine, cache, .. } = &*self.worker;
+        let order = storage.objects.get(&self.job.order_object(self.name)).await?.unwrap_or_default();
+        let (threads, digest) = (engine.threads(), self.job.digest);
+        let evaluation = blocking(move || Order::from_bytes(&order, digest)?.lower(threads, MAX_ROTATIONS)).await?;
+
+        let stored = storage.key(self.key).await?;
+        let (mut key, mut slots, mut missing) = (ServerKey::empty(self.key.id), Vec::new(), Vec::new());
+        let optional = evaluation.cost().optional_parts.iter().filter(|part| self.job.parts.contains(part));
+        for &part in evaluation.cost().parts.iter().chain(optional) {
+            if let Some(stamp) = stored.stamp(part) {
+                let slot = cache.get((self.key, part, stamp), storage.prepare_part(self.key, part, stamp)).await?;
+                if let Some(Some(prepared)) = slot.get() {
+                    key.merge(prepared.clone())?;
+                    slots.push(slot);
+                    continue;
+                }
+            }
+            missing.extend((!part.is_optional()).then_some(part));
+        }
+        if !missing.is_empty() {
+            return Err(Failure::missing_parts(self.key.id, missing));
+        }
+        let lane = super::Lane::of(self.job.rotations);
+        let work = self.work.get_or_init(|| Arc::new(Work { owner: self.key, lane, key, evaluation }));
+        engine.run(work.clone()).await?;
+        Ok([work.evaluation.result()?, work.evaluation.kept()?])
+    }
+}
+
+/// Tries until the storage is back or has room. The lease is held meanwhile, and a cancellation ends the wait.
+async fn persist<T, F: Future<Output = Result<T>>>(write: impl Fn() -> F) -> T {
+    loop {
+        match write().await {
+            Ok(value) => return value,
+            Err(_) => sleep(Duration::from_secs(1)).await,
+        }
+    }
+}

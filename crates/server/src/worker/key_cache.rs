@@ -1,0 +1,100 @@
+//! Prepared key parts in memory, the least recently used dropped first.
+
+use std::sync::{Arc, Mutex};
+
+use fheather_core::{Part, Result, ServerKey};
+use tokio::sync::OnceCell;
+
+use super::turns::prepared_bytes;
+use crate::lock;
+use crate::metrics::METRICS;
+use crate::names::{Id, KeyName};
+
+/// A place in the cache, which is not dropped while anyone else holds it. Jobs that come together fill it once.
+pub type Slot = Arc<OnceCell<Option<ServerKey>>>;
+
+struct Entry {
+    key: KeyName,
+    part: Part,
+    stamp: Id,
+    slot: Slot,
+}
+
+impl Entry {
+    fn bytes(&self) -> usize {
+        self.slot.get().map_or(prepared_bytes(self.part), |key| key.as_ref().map_or(0, ServerKey::memory_bytes))
+    }
+
+    fn is_idle(&self) -> bool {
+        Arc::strong_count(&self.slot) == 1
+    }
+}
+
+pub struct KeyCache {
+    limit: usize,
+    oldest_first: Mutex<Vec<Entry>>,
+}
+
+impl KeyCache {
+    /// An empty cache, which passes `limit` bytes only with parts that are in use.
+    pub fn new(limit: usize) -> Self {
+        Self { limit, oldest_first: Mutex::default() }
+    }
+
+    pub fn holds(&self, key: KeyName) -> bool {
+        lock(&self.oldest_first).iter().any(|entry| entry.key == key)
+    }
+
+    /// The part with this stamp, from memory or else from `prepare`, for which room is made first.
+    pub async fn get(
+        &self,
+        (key, part, stamp): (KeyName, Part, Id),
+        prepare: impl Future<Output = Result<Option<ServerKey>>>,
+    ) -> Result<Slot> {
+        let slot = {
+            let mut entries = lock(&self.oldest_first);
+            let known = entries.iter().position(|entry| (entry.key, entry.part, entry.stamp) == (key, part, stamp));
+            let slot = known.map(|at| entries.remove(at).slot).unwrap_or_default();
+            entries.push(Entry { key, part, stamp, slot: slot.clone() });
+            let mut bytes: usize = entries.iter().map(Entry::bytes).sum();
+            entries.retain(|entry| {
+                let is_dropped = entry.is_idle() && (bytes > self.limit || entry.bytes() == 0);
+                bytes = bytes.saturating_sub(if is_dropped { entry.bytes() } else { 0 });
+                !is_dropped
+            });
+            slot
+        };
+        slot.get_or_try_init(|| prepare).await?;
+        METRICS.key_cache_bytes.set(lock(&self.oldest_first).iter().map(Entry::bytes).sum::<usize>() as i64);
+        Ok(slot)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fheather_core::SecretKey;
+
+    use super::*;
+    use crate::names::Tenant;
+
+    #[tokio::test]
+    async fn the_least_recently_used_part_is_dropped_unless_it_is_in_use() {
+        let secret = SecretKey::generate().unwrap();
+        let key = ServerKey::from_bytes(&secret.server_key(&[Part::Lwr]).unwrap().flatten().collect::<Vec<_>>());
+        let (key, name) = (key.unwrap(), KeyName { tenant: Tenant::ANONYMOUS, id: secret.key_id() });
+        assert!(key.memory_bytes() <= prepared_bytes(Part::Lwr));
+        for (hold_b, expected) in [(false, "abcb"), (true, "abca")] {
+            let cache = KeyCache::new(key.memory_bytes() + prepared_bytes(Part::Lwr));
+            let (mut loaded, mut held) = (String::new(), Vec::new());
+            for letter in "abacab".chars() {
+                let prepare = async {
+                    loaded.push(letter);
+                    Ok(Some(key.clone()))
+                };
+                let slot = cache.get((name, Part::Lwr, Id::of("stamp", &[&[letter as u8]])), prepare).await.unwrap();
+                held.extend((hold_b && letter == 'b').then_some(slot));
+            }
+            assert_eq!(loaded, expected);
+        }
+    }
+}

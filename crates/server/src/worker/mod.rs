@@ -1,0 +1,49 @@
+//! Takes jobs from the queue and computes them.
+
+mod attempt;
+mod dispatch;
+mod engine;
+mod key_cache;
+mod turns;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
+
+use fheather_core::Result;
+use tokio::sync::watch;
+
+use self::engine::Engine;
+use self::key_cache::KeyCache;
+pub use self::turns::Lane;
+use crate::Phase;
+use crate::jobs::Board;
+use crate::storage::Storage;
+
+/// A running job whose record has stood still for this long has lost its worker. Each process measures that on its
+/// own clock, so clocks need not agree.
+const LEASE: Duration = Duration::from_secs(10);
+
+pub struct Worker {
+    storage: Storage,
+    board: Arc<Board>,
+    engine: Arc<Engine>,
+    cache: KeyCache,
+    memory_bytes: usize,
+    phase: watch::Receiver<Phase>,
+    running: AtomicUsize,
+}
+
+impl Worker {
+    pub fn new(
+        storage: Storage,
+        board: Arc<Board>,
+        threads: NonZeroUsize,
+        memory_bytes: usize,
+        phase: watch::Receiver<Phase>,
+    ) -> Result<Arc<Self>> {
+        let (engine, cache) = (Engine::start(threads)?, KeyCache::new(memory_bytes));
+        Ok(Arc::new(Self { storage, board, engine, cache, memory_bytes, phase, running: AtomicUsize::new(0) }))
+    }
+}
