@@ -87,7 +87,8 @@ fn multi_value_tables(suite: &Suite, rotations: usize) {
         let errors = errors(thresholds.iter().map(|thresholds| sum_thresholds(thresholds, false, &table)), &expected);
         let variance = noise::rotation(&suite.digits.rotation).multi_value(&table);
         assert_variance(&format!("{name}, {suite}"), &errors, variance, 0.85);
-        assert!(variance <= noise::multi_value(&table) * suite.unit());
+        // Under single steps the two are equal, up to the rounding of doubles.
+        assert!(variance / (noise::multi_value(&table) * suite.unit()) < 1.0 + 1e-12);
     }
 }
 
