@@ -57,7 +57,20 @@ test("the demo prints the sizes and the result", async () => {
   expect(output).toContain("approved: true");
 });
 
-test("the linear model agrees with the clear one on every row, simulated, and on two encrypted", async ({ skip }) => {
+test("the linear model learns a made-up table, and agrees with the clear one, simulated and encrypted", async () => {
+  const row = (index) => {
+    const label = index % 2;
+    const feature = (_, column) => ((index * 37 + column * 11) % 50) + (column % 2 === label ? 40 : 0);
+    return [...Array.from({ length: 30 }, feature), label].join();
+  };
+  project.write("table.csv", ["heading", ...Array.from({ length: 40 }, (_, index) => row(index))].join("\n"));
+  const output = await project.run(process.execPath, join(ROOT, "examples/breast-cancer.mjs"), "table.csv", "1");
+  expect(output).toContain("right on 40 of the 40 rows");
+  expect(output).toContain("simulated: 40 of 40 rows agree");
+  expect(output).toContain("encrypted: 1 of 1 rows agree");
+});
+
+test("the linear model agrees with the clear one on every real row, simulated, and on two encrypted", async ({ skip }) => {
   const table = join(ROOT, "../shared/data/tables/breast_cancer.csv");
   skip(!existsSync(table), `${table} is absent`);
   const output = await project.run(process.execPath, join(ROOT, "examples/breast-cancer.mjs"), table, "2");

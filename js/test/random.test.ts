@@ -2,6 +2,7 @@ import { at, Client, constant, program, Program, random, randomBelow, shuffle } 
 import { localServer } from "fheather/local";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { startServer } from "../../examples/start-server.mjs";
+import { fixture } from "../../tests/support/fixtures";
 import { failure, refusal } from "./failure";
 
 const { url, stop } = await startServer();
@@ -72,14 +73,15 @@ describe("in the clear", () => {
 });
 
 describe("encrypted", async () => {
-  const client = await Client.create();
+  // A draw depends only on the key and the seed, so fixing both fixes it.
+  const client = await Client.import(fixture("secret.key"));
   const [server, local] = await Promise.all([client.connect(url), client.connect(localServer())]);
   const seed = new Uint8Array(32).fill(7);
   const wide = program({}, () => ({ x: random("u64"), y: random("u64") }));
 
   test("about half of 256 bools are true, and a bound of 1 gives 0", async () => {
     const degenerate = program({}, () => ({ bools: times(256, () => random("bool")), zero: randomBelow("u8", 1) }));
-    const { bools, zero } = await server.run(degenerate, {});
+    const { bools, zero } = await server.run(degenerate, {}, { seed });
     // Seven standard deviations.
     expect(Math.abs(bools.filter(Boolean).length - 128)).toBeLessThan(56);
     expect(zero).toBe(0);
@@ -102,7 +104,7 @@ describe("encrypted", async () => {
       const results = [a.mul(b), a.sub(b), a.xor(b), a.div(b.add(1)), a.shl(b), flag.select(a, b), at(xs, index)];
       return { a, b, flag, index, results, less: a.lt(b) };
     });
-    const { a, b, flag, index, results, less } = await server.run(mixed, { xs: [5, 6, 7] });
+    const { a, b, flag, index, results, less } = await server.run(mixed, { xs: [5, 6, 7] }, { seed });
     const plain = [a * b, a - b, a ^ b, Math.floor(a / (b + 1)), a << b % 8, flag ? a : b, 5 + index];
     expect([results, less, b < 100]).toEqual([plain.map((x) => x & 255), a < b, true]);
   });
