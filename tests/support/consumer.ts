@@ -41,10 +41,10 @@ export class Consumer {
     this.write("package.json", JSON.stringify({ name: "consumer", private: true, type: "module" }));
   }
 
-  /** Installs the checkout's built package, as `npm link` would. */
-  link() {
+  /** Installs a built package, by default the checkout's, as `npm link` would. */
+  link(folder = ROOT) {
     mkdirSync(this.path("node_modules"));
-    symlinkSync(ROOT, this.path("node_modules/fheather"));
+    symlinkSync(folder, this.path("node_modules/fheather"));
     return this;
   }
 
