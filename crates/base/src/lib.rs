@@ -1,5 +1,5 @@
 //! What all of fheather's schemes share: errors, clear values, the container of stored files, seeds and samplers, and
-//! the use of the machine's memory and threads.
+//! the use of the machine's memory and threads, with the scheduler.
 //!
 //! Use `fheather-core`, which re-exports the items that are meant for applications. This crate serves the project's
 //! other crates, which name its exact version, and all else in it may change in any release.
@@ -20,6 +20,8 @@ pub mod types;
 pub mod sampling;
 
 pub mod container;
+
+pub mod schedule;
 
 #[cfg(feature = "machine")]
 pub mod machine;

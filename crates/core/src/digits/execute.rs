@@ -1,8 +1,9 @@
 //! What each gate does to ciphertexts.
 
+use fheather_base::schedule::Batch;
+
 use super::Digit;
 use super::gate::{Circuit, Gate, places};
-use super::schedule::Batch;
 use crate::bootstrap::{Lookup, cmux_tree, sum_thresholds, vertical_packing};
 use crate::cipher::{Ciphertext, Form, Mode, aes, lwr, public, result, seeded};
 use crate::keys::ServerKey;
@@ -36,7 +37,7 @@ pub fn execute(shares: &[Execution<'_>], key: &ServerKey, workspace: &mut Worksp
     let mut lookups = Vec::new();
     let mut bits = Vec::new();
     let mut outputs = Vec::new();
-    let gates = || shares.iter().flat_map(|share| share.batch.gates.iter().map(move |gate| (share, *gate)));
+    let gates = || shares.iter().flat_map(|share| share.batch.steps.iter().map(move |gate| (share, *gate)));
     for (share, number) in gates() {
         let prepare = |input: &Digit| set_apart(share.evaluate(input), number, key.compute().key_switch.gadget());
         match &share.circuit.gates[number as usize] {

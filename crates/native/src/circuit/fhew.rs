@@ -35,11 +35,8 @@ impl Scheme for Fhew {
     type Bit = Ciphertext;
     type Op = Op;
 
-    const BATCH: usize = 1;
-
-    fn is_bootstrap(op: Op) -> bool {
-        matches!(op, Op::Xor | Op::And)
-    }
+    const BOOTSTRAPS: &[Op] = &[Op::Xor, Op::And];
+    const BATCH: NonZeroUsize = NonZeroUsize::MIN;
 
     fn apply(&self, op: Op, operands: &[Vec<Arc<Ciphertext>>]) -> Result<Vec<Ciphertext>> {
         let apply = |bits: &Vec<Arc<Ciphertext>>| match op {

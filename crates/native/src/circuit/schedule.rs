@@ -1,29 +1,34 @@
-//! Runs a scheme's steps on threads: oldest first, bootstraps in batches, and each bit dropped after its last use.
+//! Turns a scheme's steps into a schedule: it drops the steps that no output needs, and refuses a circuit that would
+//! hold too many bits at once.
 
-use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::Arc;
 
 use fheather_base::machine::check_memory;
+use fheather_base::schedule::{self, Batch, Queue, Rules, Runner};
 use fheather_core::{Code, Error, Result};
 
-/// The most bits that are held at once when the steps are taken in order, and how far threads may run ahead of that.
+/// The most bits that may be held at once when the steps are taken in order.
 const MAX_LIVE_BITS: usize = 1 << 16;
-const WINDOW: usize = 1 << 15;
 
-/// The most that an encrypted bit takes.
+/// How many steps the threads may run ahead of the oldest unfinished one. Each may hold one more bit.
+const WINDOW: u32 = 1 << 15;
+
+/// The most bytes that an encrypted bit takes, under any scheme.
 const BIT_BYTES: usize = 17_000;
 
 /// A key of some scheme, and what it does to encrypted bits.
 pub trait Scheme: Sync {
     type Bit: Send + Sync;
-    type Op: Copy + Eq + Send + Sync;
+    type Op: Copy + Eq + Send + Sync + 'static;
 
-    /// How many bootstraps of one kind gain from running together.
-    const BATCH: usize;
+    /// The operations that take a bootstrap. When none has a full batch ready, the earliest goes first.
+    const BOOTSTRAPS: &[Self::Op];
 
-    fn is_bootstrap(op: Self::Op) -> bool;
+    /// How many bootstraps of one operation gain from running together.
+    const BATCH: NonZeroUsize;
 
     /// The result for each list of operands.
     fn apply(&self, op: Self::Op, operands: &[Vec<Arc<Self::Bit>>]) -> Result<Vec<Self::Bit>>;
@@ -33,7 +38,7 @@ pub trait Scheme: Sync {
 
 /// Steps, each with the earlier steps that it reads.
 pub struct Plan<Op> {
-    steps: Vec<(Op, Vec<usize>)>,
+    steps: Vec<(Op, Vec<u32>)>,
 }
 
 impl<Op> Default for Plan<Op> {
@@ -43,168 +48,87 @@ impl<Op> Default for Plan<Op> {
 }
 
 impl<Op> Plan<Op> {
+    /// Adds a step, and gives its number. The limit on a circuit's gates keeps that within 32 bits.
     pub fn push(&mut self, op: Op, operands: &[usize]) -> usize {
-        self.steps.push((op, operands.to_vec()));
+        self.steps.push((op, operands.iter().map(|operand| *operand as u32).collect()));
         self.steps.len() - 1
+    }
+
+    /// Which steps the outputs depend on, and the most bits that are held at once when those are taken in order.
+    ///
+    /// It walks backwards, so a bit becomes live at its last use and ceases to be at the step that makes it.
+    fn liveness(&self, outputs: &[usize]) -> (Vec<bool>, usize) {
+        let mut is_needed = vec![false; self.steps.len()];
+        let mark = |is_needed: &mut bool| usize::from(!std::mem::replace(is_needed, true));
+        let mut live: usize = outputs.iter().map(|output| mark(&mut is_needed[*output])).sum();
+        let mut widest = live;
+        for (step, (_, operands)) in self.steps.iter().enumerate().rev() {
+            if is_needed[step] {
+                live -= 1;
+                live += operands.iter().map(|operand| mark(&mut is_needed[*operand as usize])).sum::<usize>();
+                widest = widest.max(live);
+            }
+        }
+        (is_needed, widest)
     }
 }
 
-/// The steps of a plan that its outputs need.
+/// A plan that is within the limits, and is ready to run.
 pub struct Schedule<S: Scheme> {
-    steps: Vec<(S::Op, Vec<usize>)>,
+    plan: Plan<S::Op>,
     outputs: Vec<usize>,
-    readers: Vec<Vec<usize>>,
-    /// How often each step is read or output. A step with no use is not run.
-    uses: Vec<usize>,
-}
-
-struct State<Bit> {
-    bits: Vec<Option<Arc<Bit>>>,
-    uses: Vec<usize>,
-    missing: Vec<usize>,
-    /// The free steps and the bootstraps whose operands are there.
-    ready: [BTreeSet<usize>; 2],
-    running: BTreeSet<usize>,
-    failure: Option<Error>,
+    bootstraps: usize,
+    runner: Runner<S::Bit>,
 }
 
 impl<S: Scheme> Schedule<S> {
-    pub fn new(Plan { steps }: Plan<S::Op>, outputs: Vec<usize>) -> Result<Self> {
-        let (mut readers, mut uses) = (vec![Vec::new(); steps.len()], vec![0; steps.len()]);
-        let (mut live, mut widest) = (0, 0);
-        let mut read = |step: usize, uses: &mut [usize], live: &mut usize| {
-            *live += usize::from(uses[step] == 0);
-            uses[step] += 1;
-            widest = widest.max(*live);
-            if *live > MAX_LIVE_BITS {
-                let message = format!("the circuit holds over {MAX_LIVE_BITS} wires at once; split it");
-                return Err(Error::new(Code::TooLarge, message));
-            }
-            Ok(())
-        };
-        outputs.iter().try_for_each(|output| read(*output, &mut uses, &mut live))?;
-        for (step, (_, operands)) in steps.iter().enumerate().rev() {
-            if uses[step] > 0 {
-                live -= 1;
-                operands.iter().try_for_each(|operand| read(*operand, &mut uses, &mut live))?;
-                operands.iter().for_each(|operand| readers[*operand].push(step));
-            }
+    pub fn new(plan: Plan<S::Op>, outputs: Vec<usize>) -> Result<Self> {
+        let (is_needed, widest) = plan.liveness(&outputs);
+        if widest > MAX_LIVE_BITS {
+            let message = format!("the circuit holds over {MAX_LIVE_BITS} wires at once; split it");
+            return Err(Error::new(Code::TooLarge, message));
         }
-        check_memory("the circuit", (steps.len().min(widest + WINDOW) * BIT_BYTES) as u64)?;
-        Ok(Self { steps, outputs, readers, uses })
-    }
+        check_memory("the circuit", (plan.steps.len().min(widest + WINDOW as usize) * BIT_BYTES) as u64)?;
 
-    fn needed(&self) -> impl Iterator<Item = usize> {
-        (0..self.steps.len()).filter(|step| self.uses[*step] > 0)
-    }
-
-    fn is_bootstrap(&self, step: usize) -> bool {
-        S::is_bootstrap(self.steps[step].0)
+        // Queue 0 has the operations that take no bootstrap, one to a batch. Each of the others has a queue of its own.
+        let mut queues = vec![Queue { batch_size: NonZeroUsize::MIN, is_heavy: false }];
+        queues.extend(S::BOOTSTRAPS.iter().map(|_| Queue { batch_size: S::BATCH, is_heavy: true }));
+        let queue = |op: &S::Op| S::BOOTSTRAPS.iter().position(|other| other == op).map_or(0, |index| index + 1);
+        let steps = || {
+            plan.steps
+                .iter()
+                .zip(&is_needed)
+                .map(|((op, operands), is_needed)| (is_needed.then(|| queue(op)), operands))
+        };
+        let bootstraps = steps().filter(|(queue, _)| matches!(queue, Some(1..))).count();
+        let rules = Rules { queues, window: WINDOW, max_held_ahead: None };
+        let mut schedule = schedule::Schedule::new(rules, steps().map(|(queue, operands)| (queue, operands.clone())));
+        outputs.iter().for_each(|output| schedule.keep(*output as u32));
+        Ok(Self { plan, outputs, bootstraps, runner: Runner::new(schedule) })
     }
 
     pub fn bootstraps(&self) -> usize {
-        self.needed().filter(|step| self.is_bootstrap(*step)).count()
+        self.bootstraps
     }
 
-    /// The decrypted outputs. `advance` is told of each batch of bootstraps.
-    pub fn run(&self, scheme: &S, threads: NonZeroUsize, advance: impl Fn(usize) + Sync) -> Result<Vec<bool>> {
-        let mut state = State {
-            bits: vec![None; self.steps.len()],
-            uses: self.uses.clone(),
-            missing: self.steps.iter().map(|(_, operands)| operands.len()).collect(),
-            ready: Default::default(),
-            running: BTreeSet::new(),
-            failure: None,
+    /// Runs the steps and decrypts the outputs. After each batch, `progress` is told the number of bootstraps done.
+    pub fn run(self, scheme: &S, threads: NonZeroUsize, progress: impl Fn(usize) + Sync) -> Result<Vec<bool>> {
+        let report = |done| {
+            progress(done);
+            ControlFlow::Continue(())
         };
-        for step in self.needed().filter(|step| self.steps[*step].1.is_empty()) {
-            state.ready[usize::from(self.is_bootstrap(step))].insert(step);
-        }
-        let (state, changed) = (Mutex::new(state), Condvar::new());
-        let work = || self.work(scheme, threads, &state, &changed, &advance);
-        std::thread::scope(|scope| {
-            // The threads that do start take the work of any that the system refuses.
-            (1..threads.get().min(self.bootstraps()))
-                .take_while(|_| std::thread::Builder::new().spawn_scoped(scope, work).is_ok())
-                .count();
-            work();
-        });
-        let state = state.into_inner().expect("no thread panics");
-        let output = |step: &usize| scheme.decrypt(state.bits[*step].as_ref().expect("outputs are kept"));
-        state.failure.clone().map_or_else(|| self.outputs.iter().map(output).collect(), Err)
+        self.runner.run(threads.get().min(self.bootstraps), |batch, (): &mut ()| self.apply(scheme, batch), report)?;
+        self.runner.read(|schedule| {
+            let decrypt = |step: &usize| scheme.decrypt(schedule.output(*step as u32).expect("outputs are kept"));
+            self.outputs.iter().map(decrypt).collect()
+        })
     }
 
-    fn work(
-        &self,
-        scheme: &S,
-        threads: NonZeroUsize,
-        shared: &Mutex<State<S::Bit>>,
-        changed: &Condvar,
-        advance: &impl Fn(usize),
-    ) {
-        let mut state = shared.lock().expect("no thread panics");
-        while state.failure.is_none() {
-            let batch = self.take(&mut state, threads);
-            let Some(first) = batch.first() else {
-                if state.running.is_empty() {
-                    return;
-                }
-                state = changed.wait(state).expect("no thread panics");
-                continue;
-            };
-            let bit = |step: &usize| state.bits[*step].clone().expect("operands are kept until they are read");
-            let operands: Vec<Vec<_>> =
-                batch.iter().map(|step| self.steps[*step].1.iter().map(bit).collect()).collect();
-            drop(state);
-            // The other threads wait for this one, so even a panic must reach them.
-            let results = catch_unwind(AssertUnwindSafe(|| scheme.apply(self.steps[*first].0, &operands)))
-                .unwrap_or_else(|_| Err(Error::new(Code::Internal, "a gate failed; please report this")));
-            if self.is_bootstrap(*first) {
-                advance(batch.len());
-            }
-            state = shared.lock().expect("no thread panics");
-            match results {
-                Ok(bits) => batch.into_iter().zip(bits).for_each(|(step, bit)| self.finish(&mut state, step, bit)),
-                Err(error) => state.failure = Some(error),
-            }
-            changed.notify_all();
-        }
-    }
-
-    /// A free step if one is ready, since it may fill a batch; or else this thread's share of the bootstraps.
-    fn take(&self, state: &mut State<S::Bit>, threads: NonZeroUsize) -> Vec<usize> {
-        let oldest = state.ready.iter().chain([&state.running]).filter_map(BTreeSet::first).min();
-        let window = ..oldest.map_or(0, |oldest| oldest + WINDOW);
-        let [free, bootstraps] = &mut state.ready;
-        let batch: Vec<usize> = match (free.range(window).next(), bootstraps.range(window).next()) {
-            (Some(step), _) => vec![*step],
-            (None, Some(first)) => {
-                let alike = bootstraps.range(window).filter(|step| self.steps[**step].0 == self.steps[*first].0);
-                alike.take(S::BATCH.min(bootstraps.len().div_ceil(threads.get()))).copied().collect()
-            }
-            (None, None) => Vec::new(),
-        };
-        for step in &batch {
-            free.remove(step);
-            bootstraps.remove(step);
-        }
-        state.running.extend(&batch);
-        batch
-    }
-
-    fn finish(&self, state: &mut State<S::Bit>, step: usize, bit: S::Bit) {
-        state.bits[step] = Some(Arc::new(bit));
-        state.running.remove(&step);
-        for operand in &self.steps[step].1 {
-            state.uses[*operand] -= 1;
-            if state.uses[*operand] == 0 {
-                state.bits[*operand] = None;
-            }
-        }
-        for reader in &self.readers[step] {
-            state.missing[*reader] -= 1;
-            if state.missing[*reader] == 0 {
-                state.ready[usize::from(self.is_bootstrap(*reader))].insert(*reader);
-            }
-        }
+    fn apply(&self, scheme: &S, batch: &Batch<S::Bit>) -> Result<Vec<S::Bit>> {
+        let step = |number: &u32| &self.plan.steps[*number as usize];
+        let bits = |number| step(number).1.iter().map(|operand| batch.sources[operand].clone()).collect();
+        let operands: Vec<Vec<_>> = batch.steps.iter().map(bits).collect();
+        catch_unwind(AssertUnwindSafe(|| scheme.apply(step(&batch.steps[0]).0, &operands)))
+            .unwrap_or_else(|_| Err(Error::new(Code::Internal, "a gate failed; please report this")))
     }
 }

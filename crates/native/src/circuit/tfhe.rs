@@ -4,6 +4,7 @@
 //! bootstrap makes and all of that wire's ANDs share. With the other operand y, x/4 + y/2 has four values, on which
 //! xy/2 + x/4 is negacyclic: a second bootstrap reads that, and x/4 is taken off again.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use fheather_core::Result;
@@ -51,11 +52,8 @@ impl Scheme for Tfhe {
     type Bit = Lwe;
     type Op = Op;
 
-    const BATCH: usize = 8;
-
-    fn is_bootstrap(op: Op) -> bool {
-        matches!(op, Op::Halve | Op::And)
-    }
+    const BOOTSTRAPS: &[Op] = &[Op::Halve, Op::And];
+    const BATCH: NonZeroUsize = NonZeroUsize::new(8).unwrap();
 
     fn apply(&self, op: Op, operands: &[Vec<Arc<Lwe>>]) -> Result<Vec<Lwe>> {
         let each = |factor, constant| operands.iter().map(|bits| combine(bits, factor, constant)).collect();
@@ -166,8 +164,6 @@ pub fn schedule(circuit: &Circuit, inputs: &[bool]) -> Result<Schedule<Tfhe>> {
 
 #[cfg(test)]
 mod tests {
-    use std::num::NonZeroUsize;
-
     use super::*;
 
     fn circuit(inputs: usize, gates: impl IntoIterator<Item = Gate>, outputs: usize) -> Circuit {
