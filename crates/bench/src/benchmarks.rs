@@ -8,7 +8,8 @@ use crate::job::Job;
 use crate::memory::{peak_during, resident_bytes};
 use crate::rig::{Rig, Timing, time};
 
-/// Those that measure memory come first, since memory that others have freed would hide their growth.
+/// The benchmarks that run by default. Those that measure memory come first, since memory that other benchmarks had
+/// freed would hide their growth.
 pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "prepare", about: "Preparing the server key: time and memory", measure: prepare },
     Benchmark {
@@ -173,7 +174,8 @@ fn bootstrap(rig: &Rig, additions: usize) -> Result<Vec<Figure>> {
     Ok(figures)
 }
 
-/// Each bit of an index takes one. The time also holds the look-ups themselves, so it overstates a little.
+/// Times a circuit bootstrap, of which each bit of a table's index takes one. The time includes the look-ups
+/// themselves, so it is slightly too high.
 fn circuit_bootstrap(rig: &Rig) -> Result<Vec<Figure>> {
     const LOOKUPS: usize = 8;
     let job = Job::lookups(16, 1, LOOKUPS)?;

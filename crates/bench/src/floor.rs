@@ -1,4 +1,9 @@
-//! How near a bootstrap is to this machine's limits: its work is counted, and the peak rate of each kind is measured.
+//! A roofline model of the bootstrap. It counts the bootstrap's arithmetic, cache traffic and memory traffic, and
+//! measures this machine's peak rate for each. The least possible time is then
+//!
+//! ```text
+//! max(operations / peak arithmetic, cache bytes / peak cache rate, key bytes / (batch size × peak memory rate))
+//! ```
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -10,13 +15,14 @@ use fheather_core::{Part, Result, ServerKey};
 use crate::figure::Figure;
 use crate::rig::{Rig, time};
 
-/// The bits of the small key, the complex points of a transform, and its passes of radix 4.
+/// The dimension of the LWE key, the number of complex points in an FFT, and the number of its radix-4 passes.
 const KEY_BITS: usize = 918;
 const POINTS: usize = 1024;
 const PASSES: usize = 5;
 
-/// A step's operations on doubles, with a fused multiply-add as one, but for its product: four transforms, whose
-/// butterflies take 28, and for each of 4096 coefficients one conversion on the way in and three sums on the way out.
+/// The floating-point operations in one step of a blind rotation, apart from the product with the key. A fused
+/// multiply-add counts as one. A step has four FFTs, at 28 operations a butterfly, and for each of its 4096
+/// coefficients one conversion on the way in and three additions on the way out.
 const STEP_OPERATIONS: usize = 4 * PASSES * POINTS / 4 * 28 + 4 * POINTS * 4;
 
 /// Bytes that a step's passes read from cache and write back.
@@ -25,12 +31,14 @@ const STEP_BYTES: usize = 4 * PASSES * POINTS * 16;
 /// Ciphertexts that share one reading of the key.
 const BATCH: f64 = 8.0;
 
-/// Products and sums in about equal numbers, in enough independent chains to hide their latency. Gives their count.
+/// A loop at the peak rate of arithmetic. It has multiplications and additions in about equal numbers, in enough
+/// independent chains to hide their latency. Returns the number of operations.
 #[inline(always)]
 fn arithmetic<S: Simd>(simd: S) -> usize {
     const ROUNDS: usize = 1 << 20;
     let step = S::f64s::splat(simd, black_box(0.5));
-    let (mut products, mut sums) = (black_box([step; 8]), black_box([step; 6]));
+    let mut products = black_box([step; 8]);
+    let mut sums = black_box([step; 6]);
     for _ in 0..ROUNDS {
         for product in &mut products {
             *product = product.mul_add(step, step);
@@ -56,11 +64,13 @@ fn passes() -> usize {
     ROUNDS * size_of::<Spectrum>()
 }
 
-/// The milliseconds that `amount` would take at the best rate of `work` in a round, which gives how much it did.
+/// The milliseconds that `amount` units would take at the best rate that `work` reaches. `work` returns how many units
+/// it did.
 fn at_peak(amount: usize, work: impl Fn() -> usize) -> Result<f64> {
     let mut best = f64::INFINITY;
     time(|| {
-        let (start, done) = (Instant::now(), work());
+        let start = Instant::now();
+        let done = work();
         best = best.min(start.elapsed().as_secs_f64() / done as f64);
         Ok(())
     })?;
@@ -70,12 +80,14 @@ fn at_peak(amount: usize, work: impl Fn() -> usize) -> Result<f64> {
 /// Compares a bootstrap with the limits. `bootstrap` measures the milliseconds of one among so many `u64` additions.
 pub fn floor(rig: &Rig, bootstrap: impl Fn(usize) -> Result<f64>) -> Result<Vec<Figure>> {
     let plain_bytes = ServerKey::from_bytes(&rig.make_parts(&[Part::Compute])?)?.memory_bytes();
-    // A single step takes 4 complex products a point. A step by pairs takes 19, and a third matrix of 4 spectra.
+    // A step on one key bit takes 4 complex products for each point. A step on a pair of key bits takes 19, and reads a
+    // third GGSW ciphertext, of 4 spectra.
     let (steps, products, key_bytes) = match rig.has_options {
         true => (KEY_BITS / 2, 19, plain_bytes + KEY_BITS / 2 * 4 * POINTS * 16),
         false => (KEY_BITS, 4, plain_bytes),
     };
-    let (level, operations) = (Level::new(), steps * (STEP_OPERATIONS + products * POINTS * 4));
+    let level = Level::new();
+    let operations = steps * (STEP_OPERATIONS + products * POINTS * 4);
     let computing = at_peak(operations, || dispatch!(level, simd => arithmetic(simd)))?;
     let caching = at_peak(steps * STEP_BYTES, || dispatch!(level, _simd => passes()))?;
     let key = vec![1u64; key_bytes / 8];

@@ -46,7 +46,8 @@ impl Sketch {
     }
 
     fn input(&mut self, ty: &str, values: &[u64]) -> Result<Vec<usize>> {
-        let (field, length) = (self.fields.len(), values.len());
+        let field = self.fields.len();
+        let length = values.len();
         self.fields.push(json!({ "name": format!("x{field}"), "type": format!("{ty}[{length}]") }));
         self.values.push(encode(ty, values.iter().copied())?);
         let element = |index| self.push(json!({ "op": "input", "type": ty, "field": field, "index": index }));
@@ -86,14 +87,17 @@ impl Sketch {
 impl Job {
     /// Returns `length` bytes as they came, so that reading the upload and packing the result are all the work.
     pub fn identity(length: usize, mode: Mode) -> Result<Self> {
-        let (mut sketch, bytes) = (Sketch::default(), samples(length, 8));
+        let mut sketch = Sketch::default();
+        let bytes = samples(length, 8);
         let nodes = sketch.input("u8", &bytes)?;
         Ok(Self { mode, ..sketch.finish("u8", &nodes, bytes)? })
     }
 
     /// Applies `op`, which `plain` does in the clear, to `count` independent pairs of unsigned integers.
     pub fn pairs(op: &str, bits: u32, count: usize, plain: fn(u64, u64) -> u64) -> Result<Self> {
-        let (mut sketch, ty, left) = (Sketch::default(), format!("u{bits}"), samples(count, bits));
+        let mut sketch = Sketch::default();
+        let ty = format!("u{bits}");
+        let left = samples(count, bits);
         // Operands of many sizes, none zero, and at least one equal to its partner.
         let right: Vec<u64> = (0..count).map(|index| (left[index / 2] >> (index % 8 * 3)).max(1)).collect();
         let (xs, ys) = (sketch.input(&ty, &left)?, sketch.input(&ty, &right)?);
@@ -109,7 +113,9 @@ impl Job {
 
     /// Chooses within `count` pairs of `u32`, each by its own encrypted condition.
     pub fn selections(count: usize) -> Result<Self> {
-        let (mut sketch, conditions, values) = (Sketch::default(), samples(count, 1), samples(2 * count, 32));
+        let mut sketch = Sketch::default();
+        let conditions = samples(count, 1);
+        let values = samples(2 * count, 32);
         let (flags, xs) = (sketch.input("bool", &conditions)?, sketch.input("u32", &values)?);
         let select = |(flag, pair): (usize, &[usize])| sketch.apply("select", "u32", &[flag, pair[0], pair[1]]);
         let outputs: Vec<_> = flags.into_iter().zip(xs.chunks(2)).map(select).collect();
@@ -119,7 +125,8 @@ impl Job {
 
     /// Sums `length` values of `u32`.
     pub fn sum(length: usize) -> Result<Self> {
-        let (mut sketch, values) = (Sketch::default(), samples(length, 32));
+        let mut sketch = Sketch::default();
+        let values = samples(length, 32);
         let terms = sketch.input("u32", &values)?;
         let total = sketch.sum("u32", &terms);
         sketch.finish("u32", &[total], [values.iter().sum()])
@@ -127,7 +134,8 @@ impl Job {
 
     /// Weighs `length` values of `u8` by plain bytes, into a `u32`.
     pub fn dot(length: usize) -> Result<Self> {
-        let (mut sketch, values) = (Sketch::default(), samples(length, 8));
+        let mut sketch = Sketch::default();
+        let values = samples(length, 8);
         // The cost depends on the weights, so the peer in `benches` has the same ones.
         let weights = (0..).map(|index: u64| (index * 167 + 13) % 256);
         let mut terms = Vec::new();
@@ -165,7 +173,9 @@ impl Job {
 
     /// Deals `count` numbers below `deck`, as `shuffle` does in JavaScript. One below 6 is a die.
     pub fn deal(deck: usize, count: usize) -> Result<Self> {
-        let (mut sketch, mut ranks, mut cards) = (Sketch::default(), Vec::new(), Vec::new());
+        let mut sketch = Sketch::default();
+        let mut ranks = Vec::new();
+        let mut cards = Vec::new();
         for draw in 0..count {
             let rank = sketch.push(json!({ "op": "random", "type": "u8", "draw": draw, "max": deck - 1 - draw }));
             cards.push(ranks.iter().rfold(rank, |place, earlier| {
@@ -181,7 +191,8 @@ impl Job {
     /// Counts the rows of a table of `u8` that pass a threshold.
     pub fn count_above(rows: usize) -> Result<Self> {
         const THRESHOLD: u64 = 100;
-        let (mut sketch, values) = (Sketch::default(), samples(rows, 8));
+        let mut sketch = Sketch::default();
+        let values = samples(rows, 8);
         let threshold = sketch.constant("u8", THRESHOLD);
         let mut terms = Vec::new();
         for row in sketch.input("u8", &values)? {

@@ -10,7 +10,7 @@ use fheather_core::{Ciphertext, Code, Error, Evaluation, Mode, Part, PublicKey, 
 
 use crate::job::Job;
 
-/// The least processor time that a round averages over.
+/// A round is one measurement: it repeats the work until it has taken this much processor time, and reports the mean.
 const ROUND: Duration = Duration::from_secs(1);
 
 /// The parts that most programs need.
@@ -26,7 +26,8 @@ pub struct Timing {
 
 /// Repeats `work` for one round, and gives its last outcome.
 pub fn time<T>(mut work: impl FnMut() -> Result<T>) -> Result<(Timing, T)> {
-    let (processor, wall) = (ProcessTime::now(), Instant::now());
+    let processor = ProcessTime::now();
+    let wall = Instant::now();
     let mut repeats = 0.0;
     loop {
         let outcome = work()?;
@@ -46,13 +47,13 @@ pub fn check(is_right: bool) -> Result<()> {
     Err(Error::new(Code::Internal, "a benchmark's answer differs from the plain one; please report this"))
 }
 
-/// A client and its server.
+/// The fixture of a benchmark: a client's secret key, and the server key that is prepared from it.
 pub struct Rig {
     secret: SecretKey,
     prepared: RefCell<ServerKey>,
-    /// Whether it makes the optional parts.
+    /// Whether the server key includes the optional parts, which make evaluation faster.
     pub has_options: bool,
-    /// How many compute.
+    /// How many threads compute.
     pub threads: NonZeroUsize,
 }
 

@@ -1,4 +1,13 @@
-//! Blind rotation by AP and GINX: figures 2 to 6 of the paper.
+//! Blind rotation by the AP and GINX methods: figures 2 to 6 of the paper.
+//!
+//! The accumulator is an RLWE ciphertext. For each entry s of the LWE secret, and the matching entry c of the input's
+//! mask, it is multiplied by Y^(c·s), where Y = X^(2N/q). With ⋄ for the external product, the two methods do that as
+//! follows:
+//!
+//! ```text
+//! AP:    c = Σ c_j·Br^j;              for each j,  ACC ← ACC ⋄ RGSW(Y^(c_j·Br^j·s))
+//! GINX:  s = Σ x_u·u, for bits x_u;   for each u,  ACC ← ACC + (Y^(c·u) − 1)·(ACC ⋄ RGSW(x_u))
+//! ```
 
 use std::num::NonZeroUsize;
 
@@ -10,7 +19,7 @@ use crate::arithmetic::{Arithmetic, Randomness};
 use crate::word::Word;
 use crate::{Accumulator, Distribution, SecretKey, Set, damage};
 
-/// A rotation key, whatever the width of its words.
+/// A blind rotation key. The trait hides whether its residues are 32-bit or 64-bit words.
 pub(crate) trait Rotation: Send + Sync {
     /// Encrypts the secret, and calls `step` after each of its entries.
     fn generate(&mut self, secret: &SecretKey, random: &Randomness, threads: NonZeroUsize, step: &(dyn Fn() + Sync));
@@ -22,7 +31,7 @@ pub(crate) trait Rotation: Send + Sync {
     /// Appends the coefficients of the body of row `number`.
     fn write_row(&self, number: usize, out: &mut Vec<u8>);
 
-    /// Undoes [`write_row`](Self::write_row).
+    /// Reads what [`write_row`](Self::write_row) wrote, and expands the row's mask from its seed.
     fn read_row(&mut self, number: usize, masks: &Masks, body: &[u8]) -> Result<()>;
 }
 
@@ -56,8 +65,12 @@ impl<W: Word> Key<W> {
 
     /// Multiplies the phase of `sum` by X^(⟨mask, secret⟩·2N/q).
     fn update(&self, sum: &mut [W], mask: &[u32]) {
-        let (set, ring, len) = (self.set, &self.ring, self.rgsw_len());
-        let (mut scratch, mut product, mut change) = (ring.scratch(), sum.to_vec(), sum.to_vec());
+        let set = self.set;
+        let ring = &self.ring;
+        let len = self.rgsw_len();
+        let mut scratch = ring.scratch();
+        let mut product = sum.to_vec();
+        let mut change = sum.to_vec();
         let shared = if self.accumulator == Accumulator::ImprovedGinx { 2 } else { 1 };
         for (&c, entry) in mask.iter().zip(self.rows.chunks_exact(self.multiples.len() * len)) {
             if self.accumulator == Accumulator::Ap {
@@ -69,7 +82,7 @@ impl<W: Word> Key<W> {
                     ring.backward(sum);
                 }
             } else if c != 0 {
-                // At most one of the bits that share a decomposition is set.
+                // The weights +u and −u can share a decomposition, because at most one of their two bits is set.
                 for (weights, bits) in self.multiples.chunks(shared).zip(entry.chunks(shared * len)) {
                     ring.decompose(sum, &mut scratch);
                     change.fill(W::default());
@@ -86,12 +99,13 @@ impl<W: Word> Key<W> {
     }
 }
 
-/// 2N/q: the power of X that stands for 1.
+/// 2N/q. Adding 1 modulo q to a phase corresponds to multiplying by X to this power.
 fn stride(set: Set) -> u32 {
     2 * set.degree as u32 / set.modulus
 }
 
-/// Writes the polynomial that the key encrypts for one multiple of one entry, touching every coefficient.
+/// Writes the polynomial that the key encrypts for one multiple of one entry of the secret: a monomial for AP, or a bit
+/// for GINX. It writes every coefficient, so that no address depends on the secret.
 fn message(set: Set, accumulator: Accumulator, entry: i32, multiple: i32, out: &mut [i32]) {
     let degree = set.degree as i32;
     let (power, value) = match (accumulator, set.secret) {
@@ -99,9 +113,9 @@ fn message(set: Set, accumulator: Accumulator, entry: i32, multiple: i32, out: &
             let power = entry * multiple * stride(set) as i32;
             (power & (degree - 1), 1 - 2 * i32::from(power & degree != 0))
         }
-        // Two's complement.
+        // The bits are those of the entry in two's complement.
         (Accumulator::Ginx, Distribution::Gaussian) => (0, i32::from(entry & multiple.abs() != 0)),
-        // Sign and size.
+        // The bits are those of the entry's magnitude, and count only if the weight has the entry's sign.
         _ => (0, i32::from(entry.abs() & multiple.abs() != 0) & i32::from(entry ^ multiple >= 0)),
     };
     for (at, out) in out.iter_mut().enumerate() {
@@ -111,7 +125,8 @@ fn message(set: Set, accumulator: Accumulator, entry: i32, multiple: i32, out: &
 
 impl<W: Word> Rotation for Key<W> {
     fn generate(&mut self, secret: &SecretKey, random: &Randomness, threads: NonZeroUsize, step: &(dyn Fn() + Sync)) {
-        let (len, key) = (self.rgsw_len(), self.ring.key(&secret.ring));
+        let len = self.rgsw_len();
+        let key = self.ring.key(&secret.ring);
         let Self { set, accumulator, ring, multiples, rows } = self;
         fheather_base::machine::fill(rows, multiples.len() * len, threads, |entry, rows| {
             let mut plain = Zeroizing::new(vec![0; set.degree]);
@@ -125,8 +140,11 @@ impl<W: Word> Rotation for Key<W> {
     }
 
     fn rotate(&self, lwe: &[u32], count: usize) -> Vec<Vec<u32>> {
-        let (set, ring, modulus) = (self.set, &self.ring, self.ring.modulus);
-        let (eighth, start) = (W::low(ring.prime() / 8), (lwe[set.dimension] * stride(set)) as usize);
+        let set = self.set;
+        let ring = &self.ring;
+        let modulus = self.ring.modulus;
+        let eighth = W::low(ring.prime() / 8);
+        let start = (lwe[set.dimension] * stride(set)) as usize;
         let mut sum = vec![W::default(); 2 * set.degree];
         for (at, value) in sum[set.degree..].iter_mut().enumerate() {
             *value = if (start + at) & set.degree == 0 { eighth } else { modulus.negate(eighth) };
@@ -146,7 +164,8 @@ impl<W: Word> Rotation for Key<W> {
     }
 
     fn read_row(&mut self, number: usize, masks: &Masks, bytes: &[u8]) -> Result<()> {
-        let (ring, degree) = (&self.ring, self.set.degree);
+        let ring = &self.ring;
+        let degree = self.set.degree;
         let row = &mut self.rows[2 * number * degree..][..2 * degree];
         let (mask, body) = row.split_at_mut(degree);
         ring.mask(masks, number as u64, mask);

@@ -1,7 +1,17 @@
 //! The ring Z_Q[X]/(X^N + 1), and gadget products in it.
 //!
-//! An RLWE ciphertext is a mask and then a body, whose phase is body − mask·key. A *row* is one that is prepared for
-//! products: transformed, and times R/N, which one reduction and one backward transform cancel.
+//! An RLWE ciphertext is a mask followed by a body, and its phase is body − mask·key. *Transformed* means in the domain
+//! of the number-theoretic transform (NTT), where products are taken slot by slot. R is the Montgomery radix, and a
+//! *factor* is a value in Montgomery form, that is, multiplied by R.
+//!
+//! A *row* is an RLWE ciphertext that is prepared for products: it is transformed, and multiplied by R/N, which one
+//! Montgomery reduction and one inverse NTT cancel. For a polynomial p = Σ p_j·B^j with small signed digits p_j, the
+//! gadget product and the external product are
+//!
+//! ```text
+//! p ⊙ RLWE′(m)      = Σ p_j · RLWE(B^j·m)                  = RLWE(p·m)
+//! (a, b) ⋄ RGSW(m)  = a ⊙ RLWE′(−key·m) + b ⊙ RLWE′(m)     = RLWE((b − a·key)·m)
+//! ```
 
 use std::collections::HashMap;
 
@@ -11,7 +21,8 @@ use zeroize::Zeroizing;
 use crate::sampling;
 use crate::word::{Modulus, Word, vectorised};
 
-/// Signed digits of `base_bits` each, but for the top one, which takes the bits that are left.
+/// A decomposition into signed digits. Each has `base_bits` bits, except the top one, which takes the bits that are
+/// left.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Gadget {
     pub modulus_bits: u32,
@@ -34,13 +45,14 @@ pub(crate) struct Arithmetic<W: Word> {
     pub modulus: Modulus<W>,
     pub gadget: Gadget,
     plan: W::Plan,
-    /// Slot k of a transform is the value at ψ to the power `exponents[k]`.
+    /// Slot k of a transformed polynomial is its value at ψ to the power `exponents[k]`, where ψ is a primitive 2N-th
+    /// root of unity.
     exponents: Vec<u32>,
     /// ψ^e − 1 as a factor, for each e below 2N.
     powers_less_one: Vec<W>,
 }
 
-/// Room for one product.
+/// The working memory of one external product.
 pub(crate) struct Scratch<W: Word> {
     digits: Vec<W>,
     sums: Vec<W::Wide>,
@@ -56,12 +68,14 @@ pub(crate) struct Randomness {
 impl<W: Word> Arithmetic<W> {
     /// Q is the largest prime of the gadget's bits that is 1 modulo 2N. `None` if there is none, or if sums overflow.
     pub fn new(degree: usize, gadget: Gadget) -> Option<Self> {
-        let (order, top) = (2 * degree as u64, 1u64 << gadget.modulus_bits);
+        let order = 2 * degree as u64;
+        let top = 1u64 << gadget.modulus_bits;
         let prime = tfhe_ntt::prime::largest_prime_in_arithmetic_progression64(order, 1, top / 2, top)?;
         if 2 * gadget.digits as u128 * u128::from(prime) > 1 << W::BITS {
             return None;
         }
-        let (plan, modulus) = (W::plan(degree, W::low(prime))?, Modulus::<W>::new(prime));
+        let plan = W::plan(degree, W::low(prime))?;
+        let modulus = Modulus::<W>::new(prime);
         let mut points = vec![W::default(); degree];
         points[1] = W::low(1);
         W::forward(&plan, &mut points);
@@ -160,7 +174,7 @@ impl<W: Word> Arithmetic<W> {
         }
     }
 
-    /// Makes a row of a transformed ciphertext.
+    /// Turns a transformed ciphertext into a row, by multiplying it by R/N.
     pub fn prepare(&self, row: &mut [W]) {
         self.scale(row, self.modulus.factor(self.inverse_degree().into()));
     }
@@ -198,16 +212,21 @@ impl<W: Word> Arithmetic<W> {
 
     /// Leaves in `scratch` the transformed digits of one or two polynomials.
     pub fn decompose(&self, polynomials: &[W], scratch: &mut Scratch<W>) {
-        let (gadget, modulus, half) = (self.gadget, self.modulus, W::low(self.prime() / 2));
-        // With half of its range added to each digit, all are plain fields of bits.
+        let gadget = self.gadget;
+        let modulus = self.modulus;
+        let half = W::low(self.prime() / 2);
+        // Adding half of each digit's range makes every digit non-negative, so it can be read as a bit field with no
+        // carries.
         let offset: u64 = (0..gadget.digits).map(|digit| 1 << (gadget.shift(digit) + gadget.width(digit) - 1)).sum();
         let offset = W::low(offset).minus(half);
         let mut outputs = scratch.digits.chunks_exact_mut(self.degree);
         for polynomial in polynomials.chunks_exact(self.degree) {
             for (digit, out) in (0..gadget.digits).zip(&mut outputs) {
-                let (shift, range) = (gadget.shift(digit), 1u64 << gadget.width(digit));
+                let shift = gadget.shift(digit);
+                let range = 1u64 << gadget.width(digit);
                 let mask = W::low(if digit + 1 == gadget.digits { u64::MAX } else { range - 1 });
-                let (centre, values) = (W::low(range / 2), &mut *out);
+                let centre = W::low(range / 2);
+                let values = &mut *out;
                 vectorised(
                     #[inline(always)]
                     move || {
@@ -222,15 +241,19 @@ impl<W: Word> Arithmetic<W> {
         }
     }
 
-    /// Overwrites `out` with the sum of the digits in `scratch` times `rows`. It lacks only a backward transform.
+    /// Overwrites `out` with the sum of the digits in `scratch` times `rows`. An inverse NTT of `out` completes the
+    /// product.
     pub fn multiply(&self, rows: &[W], scratch: &mut Scratch<W>, out: &mut [W]) {
-        let (modulus, degree, Scratch { digits, sums, .. }) = (self.modulus, self.degree, scratch);
+        let modulus = self.modulus;
+        let degree = self.degree;
+        let Scratch { digits, sums, .. } = scratch;
         vectorised(
             #[inline(always)]
             move || {
                 sums.fill(W::Wide::default());
                 for (digit, row) in digits.chunks_exact(degree).zip(rows.chunks_exact(2 * degree)) {
-                    let ((mask_sums, body_sums), (mask, body)) = (sums.split_at_mut(degree), row.split_at(degree));
+                    let (mask_sums, body_sums) = sums.split_at_mut(degree);
+                    let (mask, body) = row.split_at(degree);
                     accumulate(mask_sums, body_sums, digit, mask, body);
                 }
                 for (out, &sum) in out.iter_mut().zip(sums.iter()) {
@@ -252,7 +275,8 @@ impl<W: Word> Arithmetic<W> {
         }
     }
 
-    /// The LWE ciphertext, mask and then body, of coefficient `at`. Its key is the ring key's coefficients.
+    /// Sample extraction: the LWE ciphertext of coefficient `at`, as a mask and then a body. Its key is the vector of
+    /// the ring key's coefficients.
     pub fn extract(&self, rlwe: &[W], at: usize) -> Vec<W> {
         let (mask, body) = rlwe.split_at(self.degree);
         let wrapped = mask[at + 1..].iter().rev().map(|&value| self.modulus.negate(value));
@@ -263,7 +287,10 @@ impl<W: Word> Arithmetic<W> {
 #[inline(always)]
 fn accumulate<W: Word>(mask_sums: &mut [W::Wide], body_sums: &mut [W::Wide], digit: &[W], mask: &[W], body: &[W]) {
     let len = digit.len();
-    let (mask_sums, body_sums, mask, body) = (&mut mask_sums[..len], &mut body_sums[..len], &mask[..len], &body[..len]);
+    let mask_sums = &mut mask_sums[..len];
+    let body_sums = &mut body_sums[..len];
+    let mask = &mask[..len];
+    let body = &body[..len];
     for at in 0..len {
         mask_sums[at] = digit[at].multiply_add(mask[at], mask_sums[at]);
         body_sums[at] = digit[at].multiply_add(body[at], body_sums[at]);

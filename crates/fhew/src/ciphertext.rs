@@ -6,7 +6,7 @@ use fheather_base::{Code, Error, KeyId, Result};
 
 use crate::Set;
 
-/// The key that an object is under.
+/// Identifies the key that a ciphertext or a gate key belongs to.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Owner {
     pub set: Set,
@@ -46,7 +46,8 @@ impl Ciphertext {
 
     /// A weighted sum, plus `eighths` times q/8.
     pub(crate) fn combine(owner: Owner, terms: &[(i32, &Self)], eighths: i32) -> Self {
-        let (q, n) = (owner.set.modulus as i32, owner.set.dimension);
+        let q = owner.set.modulus as i32;
+        let n = owner.set.dimension;
         let word = |at: usize| {
             let sum: i32 = terms.iter().map(|(weight, term)| weight * term.words[at] as i32).sum();
             ((sum + if at == n { eighths * q / 8 } else { 0 }) & (q - 1)) as u32

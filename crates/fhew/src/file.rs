@@ -11,9 +11,9 @@ use crate::gate::{ROTATION_MASKS, SWITCH_MASKS, check_fit};
 use crate::key_switch::SwitchKey;
 use crate::{Accumulator, Ciphertext, Distribution, GateKey, SecretKey, Set, accumulator};
 
-/// The RLWE bodies in each container of a gate key.
+/// The number of RLWE bodies in each container of a gate key.
 const PART_ROWS: usize = 4096;
-/// More than a container and the start of a gate key's payload take.
+/// An upper bound on the bytes of a container's frame plus the start of a gate key's payload.
 const FRAME_BYTES: usize = 128;
 const DISTRIBUTIONS: [Distribution; 3] = [Distribution::Binary, Distribution::Ternary, Distribution::Gaussian];
 const ACCUMULATORS: [Accumulator; 3] = [Accumulator::Ap, Accumulator::Ginx, Accumulator::ImprovedGinx];
@@ -69,7 +69,7 @@ fn words(bytes: &[u8], width: usize, modulus: u32) -> Result<Vec<u32>> {
     bytes.chunks_exact(width).map(|bytes| Ok(residue(bytes, modulus.into())? as u32)).collect()
 }
 
-/// What begins the content of part `number` of a gate key.
+/// The prefix of the content of part `number` of a gate key.
 fn heading(accumulator: Accumulator, mask_seed: &[u8; 32], number: usize) -> Vec<u8> {
     [&[accumulator as u8][..], mask_seed, &(number as u32).to_le_bytes()].concat()
 }
@@ -84,10 +84,12 @@ fn part_lengths(set: Set, accumulator: Accumulator) -> impl Iterator<Item = usiz
 impl GateKey {
     /// The key as a file. A seed stands for its masks, so it is under half of the key's size in memory.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let (set, accumulator) = (self.set(), self.accumulator);
+        let set = self.set();
+        let accumulator = self.accumulator;
         let size: usize = part_lengths(set, accumulator).map(|length| length + FRAME_BYTES).sum();
         fheather_base::machine::check_memory("the gate key's file", size as u64)?;
-        let (mut bytes, mut rows) = (Vec::with_capacity(size), 0..set.rows(accumulator));
+        let mut bytes = Vec::with_capacity(size);
+        let mut rows = 0..set.rows(accumulator);
         for (number, length) in part_lengths(set, accumulator).enumerate() {
             let mut content = heading(accumulator, &self.mask_seed, number);
             content.reserve(length);
@@ -106,7 +108,9 @@ impl GateKey {
         let &[accumulator, mask_seed @ ..] = content.first_chunk::<33>().ok_or_else(|| corrupt("is cut short"))?;
         let &accumulator =
             ACCUMULATORS.get(usize::from(accumulator)).ok_or_else(|| corrupt("names an unknown accumulator"))?;
-        let (set, mut rest, mut parts) = (owner.set, bytes, Vec::new());
+        let set = owner.set;
+        let mut rest = bytes;
+        let mut parts = Vec::new();
         for (number, length) in part_lengths(set, accumulator).enumerate() {
             ensure(!rest.is_empty(), "is cut short")?;
             let (found, content, after) = read(Kind::FhewGateKey, rest)?;
@@ -119,7 +123,8 @@ impl GateKey {
         ensure(rest.is_empty(), "has the wrong length")?;
         check_fit(set, accumulator)?;
         let bodies = words(parts[0], 4, 1 << set.switch_bits)?;
-        let (mut rotation, masks) = (accumulator::blank(set, accumulator), Masks::new(ROTATION_MASKS, &mask_seed));
+        let mut rotation = accumulator::blank(set, accumulator);
+        let masks = Masks::new(ROTATION_MASKS, &mask_seed);
         let rows = parts[1..].iter().flat_map(|part| part.chunks_exact(set.degree * set.word_bytes()));
         rows.enumerate().try_for_each(|(number, body)| rotation.read_row(number, &masks, body))?;
         let switch = SwitchKey::from_bodies(set, &Masks::new(SWITCH_MASKS, &mask_seed), &bodies);

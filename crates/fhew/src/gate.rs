@@ -1,4 +1,13 @@
-//! The gates of the paper's table 1.
+//! The Boolean gates of the paper's table 1.
+//!
+//! A bit m is encrypted with the phase m·q/4. A gate adds its inputs, and bootstraps the sum to 1 if its phase lies in
+//! a certain half of the circle:
+//!
+//! ```text
+//! AND, majority:  a + b (+ c)  in [3q/8, 7q/8)
+//! OR:             a + b        in [q/8, 5q/8)
+//! XOR:            2·(a − b)    in [q/4, 3q/4)
+//! ```
 
 use std::fmt;
 use std::hint::black_box;
@@ -21,17 +30,17 @@ pub(crate) const SWITCH_MASKS: &str = "fheather 1 fhew key switch";
 /// A gate of two inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gate {
-    /// Both.
+    /// True if both inputs are.
     And,
-    /// Either or both.
+    /// True if at least one input is.
     Or,
-    /// Not both.
+    /// True unless both inputs are.
     Nand,
-    /// Neither.
+    /// True if neither input is.
     Nor,
-    /// One alone.
+    /// True if the inputs differ.
     Xor,
-    /// Both or neither.
+    /// True if the inputs are equal.
     Xnor,
 }
 
@@ -105,7 +114,8 @@ impl GateKey {
     pub fn gate(&self, gate: Gate, a: &Ciphertext, b: &Ciphertext) -> Result<Ciphertext> {
         [a, b].into_iter().try_for_each(|operand| self.owner.check(operand))?;
         let constant = |bit: bool| Ciphertext::combine(self.owner, &[], 2 * i32::from(bit));
-        let (equal, opposite) = (a == b, *a == b.not());
+        let equal = a == b;
+        let opposite = *a == b.not();
         Ok(match gate {
             Gate::Nand => self.gate(Gate::And, a, b)?.not(),
             Gate::Nor => self.gate(Gate::Or, a, b)?.not(),

@@ -1,4 +1,11 @@
-//! From the ring's key and Qks to the LWE key and q, by adding up stored encryptions of every digit.
+//! LWE key switching from the ring's key z to the LWE key s, followed by modulus switching from Qks to q.
+//!
+//! The key holds an encryption of every digit's multiple of every z_i, so the switch only adds and subtracts. With each
+//! mask entry in signed digits as a_i = Σ_j d_ij·Bks^j,
+//!
+//! ```text
+//! output = round((q / Qks) · ((0, b) − Σ_ij sign(d_ij) · LWE_s(|d_ij|·Bks^j·z_i)))
+//! ```
 
 use std::num::NonZeroUsize;
 
@@ -10,7 +17,8 @@ use crate::{SecretKey, Set, sampling};
 
 pub(crate) struct SwitchKey {
     set: Set,
-    /// For each coefficient of the ring's key, each weight and each digit from 1 to Bks/2: a mask and a body.
+    /// One LWE ciphertext, as a mask and then a body, for each coefficient of the ring's key, each power of Bks and
+    /// each digit from 1 to Bks/2.
     rows: Vec<u32>,
 }
 
@@ -18,7 +26,8 @@ impl SwitchKey {
     /// Expands the masks, and lets `bodies` complete the rows of each coefficient of the ring's key.
     fn new(set: Set, masks: &Masks, threads: NonZeroUsize, bodies: impl Fn(usize, &mut [u32]) + Sync) -> Self {
         let mut rows = vec![0; set.switch_rows() * (set.dimension + 1)];
-        let (len, last) = (rows.len() / set.degree, (1 << set.switch_bits) - 1);
+        let len = rows.len() / set.degree;
+        let last = (1 << set.switch_bits) - 1;
         fheather_base::machine::fill(&mut rows, len, threads, |coefficient, rows| {
             let mut words = vec![0u64; len / 2];
             masks.fill(coefficient as u64, 0, &mut words);
@@ -58,19 +67,24 @@ impl SwitchKey {
 
     /// Switches the key, and then the modulus.
     pub fn switch(&self, lwe: &[u32]) -> Vec<u32> {
-        let (set, len) = (self.set, self.set.dimension + 1);
-        let (modulus, base) = (1 << set.switch_bits, set.switch_base);
+        let set = self.set;
+        let len = self.set.dimension + 1;
+        let modulus = 1 << set.switch_bits;
+        let base = set.switch_base;
         let mut sum = vec![0; len];
         sum[set.dimension] = lwe[set.degree];
         for (&value, rows) in lwe.iter().zip(self.rows.chunks_exact(self.rows.len() / set.degree)) {
-            let (negative, mut rest) = (value > modulus / 2, value.min(modulus - value));
+            let negative = value > modulus / 2;
+            let mut rest = value.min(modulus - value);
             for rows in rows.chunks_exact(base as usize / 2 * len) {
-                let (digit, borrow) = (rest % base, rest % base > base / 2);
+                let digit = rest % base;
+                let borrow = rest % base > base / 2;
                 rest = rest / base + u32::from(borrow);
                 let Some(at) = digit.min(base - digit).checked_sub(1) else { continue };
                 // All ones to subtract the row, and zero to add it.
                 let sign = u32::from(negative == borrow).wrapping_neg();
-                let (sum, row) = (&mut sum[..], &rows[at as usize * len..][..len]);
+                let sum = &mut sum[..];
+                let row = &rows[at as usize * len..][..len];
                 vectorised(
                     #[inline(always)]
                     move || {

@@ -1,4 +1,12 @@
 //! The noise of a gate's output, after section 5.1 of the paper, and how often it makes the next gate fail.
+//!
+//! The output's variance has a term from the blind rotation, the modulus switch to Qks, the key switch and the modulus
+//! switch to q. A gate of k inputs fails when the sum of their errors passes q/8:
+//!
+//! ```text
+//! β² = (q/Q)²·V_rotation + (q/Qks)²·(V_first_rounding + V_switch) + V_second_rounding
+//! P(failure) = erfc((q/8) / (β·√(2k)))
+//! ```
 
 use crate::sampling::SIGMA;
 use crate::{Accumulator, Distribution, Set};
@@ -6,9 +14,12 @@ use crate::{Accumulator, Distribution, Set};
 impl Set {
     /// The paper's β: the standard deviation of a gate's error, in steps of the integers modulo q.
     ///
-    /// Where the paper bounds them, this counts the top digit at its true width, and no noise for a digit that is 0.
+    /// The paper gives an upper bound. This estimate is tighter in two ways: it counts the gadget's top digit at its
+    /// true width, and it counts no noise for a digit that is 0.
     pub fn deviation(self, accumulator: Accumulator) -> f64 {
-        let (n, degree, q) = (self.dimension as f64, self.degree as f64, f64::from(self.modulus));
+        let n = self.dimension as f64;
+        let degree = self.degree as f64;
+        let q = f64::from(self.modulus);
         let switch_modulus = f64::from(1u32 << self.switch_bits);
         let squares: f64 = (0..self.gadget.digits).map(|digit| 4f64.powi(self.gadget.width(digit) as i32)).sum();
         let not_zero =

@@ -18,26 +18,26 @@ pub enum Accumulator {
 /// A parameter set: [`Set::DEFAULT`], or one of the [`paper`](crate::paper)'s.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Set {
-    /// Names the set in files.
+    /// The number that identifies the set in files.
     pub(crate) number: u8,
     pub(crate) name: &'static str,
     pub(crate) security_bits: Option<u32>,
-    /// β, for each accumulator in order.
+    /// The measured standard deviation β of a gate's output, for each accumulator in order.
     pub(crate) measured: [Option<f64>; 3],
     pub(crate) secret: Distribution,
-    /// n.
+    /// The LWE dimension n.
     pub(crate) dimension: usize,
-    /// q, a power of two.
+    /// The LWE modulus q, which is a power of two.
     pub(crate) modulus: u32,
-    /// N.
+    /// The ring's degree N.
     pub(crate) degree: usize,
-    /// Q, Bg and dg.
+    /// The bits of the ring's modulus Q, and the gadget's base Bg and number of digits dg.
     pub(crate) gadget: Gadget,
-    /// log Qks.
+    /// The bits of the key switch's modulus Qks.
     pub(crate) switch_bits: u32,
-    /// Bks.
+    /// The key switch's base Bks.
     pub(crate) switch_base: u32,
-    /// Br.
+    /// The base Br in which AP decomposes the entries of a mask.
     pub(crate) ap_base: u32,
 }
 
@@ -70,12 +70,13 @@ impl Set {
         if self.gadget.modulus_bits < 30 { 4 } else { 8 }
     }
 
-    /// The RLWE rows in a gate key.
+    /// The number of RLWE ciphertexts in a gate key.
     pub(crate) fn rows(self, accumulator: Accumulator) -> usize {
         self.dimension * self.multiples(accumulator).len() * 2 * self.gadget.digits
     }
 
-    /// The multiples of an entry of the secret that AP encrypts, or the weights of the bits that GINX does.
+    /// For AP, the multiples of each entry of the secret that the key encrypts. For GINX, the weights of the bits into
+    /// which each entry is split.
     pub(crate) fn multiples(self, accumulator: Accumulator) -> Vec<i32> {
         let powers = (0..GAUSSIAN_BITS).map(|bit| 1 << bit);
         match (accumulator, self.secret) {
@@ -98,7 +99,7 @@ impl Set {
         powers_below(self.switch_base, 1 << self.switch_bits)
     }
 
-    /// The LWE rows in a gate key. Digits are signed, so it holds half of the paper's.
+    /// The number of LWE ciphertexts in a gate key. Digits are signed, so this is half as many as in the paper.
     pub(crate) fn switch_rows(self) -> usize {
         self.degree * self.switch_weights().count() * (self.switch_base as usize / 2)
     }

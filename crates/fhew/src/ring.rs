@@ -20,7 +20,7 @@ use zeroize::Zeroizing;
 use crate::arithmetic::{Arithmetic, Gadget, Randomness};
 use crate::{Distribution, sampling};
 
-/// Each key has its own, so that it also tells whose a ciphertext is.
+/// The ring's arithmetic. Each key has its own instance, so it also identifies the key that a ciphertext is under.
 type Ring = Arc<Arithmetic<u64>>;
 
 /// A ternary secret, wiped on drop. Polynomials are their coefficients below Q, lowest first; those left out are 0.
@@ -38,13 +38,13 @@ pub struct Rlwe(Ring, Vec<u64>);
 #[derive(Clone)]
 pub struct Lwe(Ring, Vec<u64>);
 
-/// RLWE′: a polynomial encrypted at each digit's weight.
+/// An RLWE′ ciphertext: the RLWE encryptions of B^j·m, for each power B^j of the gadget's base.
 pub struct GadgetRlwe(Ring, Vec<u64>);
 
-/// RLWE′ of −key·m and of m, for a small polynomial m.
+/// An RGSW ciphertext: the RLWE′ encryptions of −key·m and of m, for a small polynomial m.
 pub struct Rgsw(Ring, Vec<u64>);
 
-/// For each j from 1 to log N, RLWE′ of −key(X^(2^j + 1)).
+/// The key of the homomorphic trace. For each j from 1 to log N, it holds an RLWE′ encryption of −key(X^(2^j + 1)).
 pub struct TraceKey(Ring, Vec<GadgetRlwe>);
 
 fn invalid(message: String) -> Error {
@@ -57,7 +57,8 @@ fn same_key(ours: &Ring, theirs: &Ring) -> Result<()> {
 }
 
 fn padded(ring: &Ring, polynomial: &[u64]) -> Result<Zeroizing<Vec<u64>>> {
-    let (degree, prime) = (ring.degree, ring.prime());
+    let degree = ring.degree;
+    let prime = ring.prime();
     if polynomial.len() > degree || polynomial.iter().any(|&value| value >= prime) {
         return Err(invalid(format!("the polynomial is too large; give up to {degree} coefficients below {prime}")));
     }
@@ -72,9 +73,10 @@ fn fresh() -> Result<Randomness> {
     Ok(Randomness { masks, noise: seed.derive("fheather 1 fhew ring noise") })
 }
 
-/// The digits of one or two polynomials, times `rows`.
+/// The gadget product: it decomposes one or two polynomials, and sums their digits' products with `rows`.
 fn product(ring: &Ring, polynomials: &[u64], rows: &[u64]) -> Rlwe {
-    let (mut scratch, mut out) = (ring.scratch(), vec![0; 2 * ring.degree]);
+    let mut scratch = ring.scratch();
+    let mut out = vec![0; 2 * ring.degree];
     ring.decompose(polynomials, &mut scratch);
     ring.multiply(rows, &mut scratch, &mut out);
     ring.backward(&mut out);
@@ -91,7 +93,7 @@ fn substitute(ring: &Ring, polynomial: &[u64], power: usize) -> Zeroizing<Vec<u6
     out
 }
 
-/// The automorphisms whose sums, one after another, make the trace.
+/// The powers k of the automorphisms X → X^k. Replacing c by c + c(X^k), for each k in turn, gives the trace of c.
 fn trace_powers(ring: &Ring) -> impl Iterator<Item = usize> + use<> {
     (1..=ring.degree.ilog2()).rev().map(|level| (1 << level) + 1)
 }
@@ -113,12 +115,12 @@ impl RingKey {
         Ok(Self { factors: ring.key(&coefficients), coefficients, ring: Arc::new(ring) })
     }
 
-    /// Q.
+    /// The prime modulus Q.
     pub fn modulus(&self) -> u64 {
         self.ring.prime()
     }
 
-    /// Encrypts `message` as it is, so scale it clear of the noise.
+    /// Encrypts `message` with no scaling. The caller must scale it, so that the noise does not reach its bits.
     pub fn encrypt(&self, message: &[u64]) -> Result<Rlwe> {
         // The first row of an RLWE′ ciphertext has weight 1.
         let mut row = self.rows(message, 1, Arithmetic::encrypt_rows)?;
@@ -142,7 +144,8 @@ impl RingKey {
         count: usize,
         encrypt: impl Fn(&Arithmetic<u64>, &[u64], &[u64], &Randomness, u64, &mut [u64]),
     ) -> Result<Vec<u64>> {
-        let (mut message, mut rows) = (padded(&self.ring, message)?, vec![0; 2 * count * self.ring.degree]);
+        let mut message = padded(&self.ring, message)?;
+        let mut rows = vec![0; 2 * count * self.ring.degree];
         self.ring.forward(&mut message);
         encrypt(&self.ring, &self.factors, &message, &fresh()?, 0, &mut rows);
         Ok(rows)
@@ -159,8 +162,10 @@ impl RingKey {
     /// The message plus its noise. The noise reveals the key: keep it secret.
     pub fn phase(&self, ciphertext: &Rlwe) -> Result<Vec<u64>> {
         same_key(&self.ring, &ciphertext.0)?;
-        let (ring, (mask, body)) = (&self.ring, ciphertext.1.split_at(self.ring.degree));
-        let (mut mask, mut phase) = (mask.to_vec(), vec![0; ring.degree]);
+        let ring = &self.ring;
+        let (mask, body) = ciphertext.1.split_at(self.ring.degree);
+        let mut mask = mask.to_vec();
+        let mut phase = vec![0; ring.degree];
         ring.forward(&mut mask);
         ring.scale(&mut mask, ring.modulus.negate(ring.inverse_degree()));
         ring.add_product(&mut phase, &mask, &self.factors);
@@ -171,7 +176,7 @@ impl RingKey {
 }
 
 impl Rlwe {
-    /// Coefficient number `at`, with no added noise.
+    /// Extracts coefficient number `at` as an LWE ciphertext. This adds no noise.
     pub fn extract(&self, at: usize) -> Result<Lwe> {
         if at >= self.0.degree {
             return Err(invalid(format!("there is no coefficient {at}; ask for one below {}", self.0.degree)));
@@ -196,11 +201,13 @@ impl Rgsw {
 }
 
 impl TraceKey {
-    /// The constant polynomial with the phase of `lwe`. The trace multiplies by N, so the input is first divided by N
-    /// modulo Q, and its noise does not grow. The constant gains at most (N² − 1)/3 times the variance of one ⊙.
+    /// Converts `lwe` to an RLWE encryption of the constant polynomial with the same phase. The trace multiplies by N,
+    /// so the input is first divided by N modulo Q, and its noise does not grow. The conversion adds to the constant at
+    /// most (N² − 1)/3 times the variance of one ⊙.
     pub fn convert(&self, lwe: &Lwe) -> Result<Rlwe> {
         same_key(&self.0, &lwe.0)?;
-        let (ring, degree) = (&self.0, self.0.degree);
+        let ring = &self.0;
+        let degree = self.0.degree;
         let mut sum = substitute(ring, &lwe.1[..degree], 2 * degree - 1).to_vec();
         sum.push(lwe.1[degree]);
         sum.resize(2 * degree, 0);

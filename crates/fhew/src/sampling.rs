@@ -20,19 +20,20 @@ pub enum Distribution {
 
 /// The standard deviation of all noise, and of Gaussian secrets.
 pub(crate) const SIGMA: f64 = 3.19;
-/// A Gaussian sample is smaller in size than 2 to this power. The rest of the tail weighs under 2^-63.
+/// A Gaussian sample's magnitude is below 2 to this power. The tail that is cut off has a probability under 2^-63.
 pub(crate) const GAUSSIAN_BITS: u32 = 5;
 
-/// Entry k is the chance that a sample's size passes k, out of 2^63.
+/// Entry k is the probability that a sample's magnitude exceeds k, multiplied by 2^63.
 static TAILS: LazyLock<[i64; (1 << GAUSSIAN_BITS) - 1]> = LazyLock::new(|| {
     let weight = |size: usize| libm::exp(-((size * size) as f64) / (2.0 * SIGMA * SIGMA));
     let beyond = |size: usize| 2.0 * (size + 1..64).rev().map(weight).sum::<f64>();
     std::array::from_fn(|size| (beyond(size) / (1.0 + beyond(0)) * (1u64 << 63) as f64) as i64)
 });
 
-/// One value for each 64 bits of the stream.
+/// Draws `len` values, each of which `value` computes from 64 bits of the seed's stream.
 fn draw(seed: &Seed, stream: u64, len: usize, value: impl Fn(u64) -> i32) -> Zeroizing<Vec<i32>> {
-    let (mut words, mut out) = (Zeroizing::new(vec![0; 2 * len]), Zeroizing::new(vec![0; len]));
+    let mut words = Zeroizing::new(vec![0; 2 * len]);
+    let mut out = Zeroizing::new(vec![0; len]);
     seed.fill(stream, &mut words);
     vectorised(
         #[inline(always)]
@@ -45,7 +46,8 @@ fn draw(seed: &Seed, stream: u64, len: usize, value: impl Fn(u64) -> i32) -> Zer
     out
 }
 
-/// The discrete Gaussian. Every sample reads the whole table.
+/// Samples the discrete Gaussian by inverting its cumulative distribution. Every sample reads the whole table, so the
+/// time does not depend on its value.
 pub(crate) fn gaussian(seed: &Seed, stream: u64, len: usize) -> Zeroizing<Vec<i32>> {
     let tails = *TAILS;
     draw(
@@ -54,7 +56,8 @@ pub(crate) fn gaussian(seed: &Seed, stream: u64, len: usize) -> Zeroizing<Vec<i3
         len,
         #[inline(always)]
         move |word| {
-            let (uniform, sign) = ((word >> 1) as i64, (word as i32 & 1).wrapping_neg());
+            let uniform = (word >> 1) as i64;
+            let sign = (word as i32 & 1).wrapping_neg();
             let mut size = 0u64;
             for tail in &tails {
                 size = size.wrapping_add(uniform.wrapping_sub(*tail) as u64 >> 63);

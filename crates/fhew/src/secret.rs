@@ -40,7 +40,8 @@ impl SecretKey {
 
     /// Encrypts with fresh randomness.
     pub fn encrypt(&self, bit: bool) -> Result<Ciphertext> {
-        let (Set { dimension, modulus, .. }, seed) = (self.set(), Seed::random()?);
+        let Set { dimension, modulus, .. } = self.set();
+        let seed = Seed::random()?;
         let mut words = vec![0; dimension + 1];
         seed.fill(0, &mut words[..dimension]);
         let phase = (u32::from(bit) * (modulus / 4)).wrapping_add_signed(sampling::gaussian(&seed, 1, 1)[0]);
@@ -61,7 +62,8 @@ impl SecretKey {
 
     fn open(&self, ciphertext: &Ciphertext) -> Result<(bool, i32)> {
         self.owner.check(ciphertext)?;
-        let (words, q) = (&ciphertext.words, self.set().modulus as i32);
+        let words = &ciphertext.words;
+        let q = self.set().modulus as i32;
         let phase = words[self.lwe.len()].wrapping_sub(sampling::dot(words, &self.lwe)) as i32;
         let centred = (phase.wrapping_add(3 * q / 8) & (q - 1)) - 3 * q / 8;
         let bit = centred >= q / 8;

@@ -10,7 +10,7 @@ pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
 
 /// A machine word, with the number-theoretic transform of its width.
 pub(crate) trait Word: DefaultIsZeroes + Ord + Into<u64> + Send + Sync {
-    /// Holds a sum of products.
+    /// A word of twice the width, which holds a sum of products.
     type Wide: Copy + Default;
     type Plan: Send + Sync;
     const BITS: u32;
@@ -25,7 +25,7 @@ pub(crate) trait Word: DefaultIsZeroes + Ord + Into<u64> + Send + Sync {
     fn reduce(sum: Self::Wide, modulus: Modulus<Self>) -> Self;
     fn plan(degree: usize, prime: Self) -> Option<Self::Plan>;
     fn forward(plan: &Self::Plan, polynomial: &mut [Self]);
-    /// Undoes `forward`, but for a factor of the degree.
+    /// The inverse of `forward`, except that the result is multiplied by the degree.
     fn backward(plan: &Self::Plan, polynomial: &mut [Self]);
 }
 
@@ -86,7 +86,7 @@ pub(crate) struct Modulus<W> {
 
 impl<W: Word> Modulus<W> {
     pub fn new(prime: u64) -> Self {
-        // Each of Newton's steps doubles the bits that are right.
+        // Newton's iteration for the inverse modulo 2^64. Each step doubles the number of correct bits.
         let inverse = (0..6).fold(1u64, |x, _| x.wrapping_mul(2u64.wrapping_sub(prime.wrapping_mul(x))));
         Self { prime: W::low(prime), negated_inverse: W::low(inverse.wrapping_neg()) }
     }
@@ -112,19 +112,20 @@ impl<W: Word> Modulus<W> {
         self.subtract(W::default(), a)
     }
 
-    /// The residue of a value smaller in size than the prime.
+    /// The residue of a signed value whose magnitude is below the prime.
     #[inline(always)]
     pub fn signed(self, value: i32) -> W {
         self.fold(W::low(i64::from(value) as u64).plus(self.prime))
     }
 
-    /// `a * b / R`.
+    /// The Montgomery product, `a * b / R`.
     #[inline(always)]
     pub fn multiply(self, a: W, b: W) -> W {
         W::reduce(a.multiply_add(b, W::Wide::default()), self)
     }
 
-    /// `value * R`, which [`multiply`](Self::multiply) takes as the factor `value`. For public values only.
+    /// The Montgomery form `value * R`, with which [`multiply`](Self::multiply) multiplies by `value`. It divides,
+    /// which is not constant-time, so it is for public values only.
     pub fn factor(self, value: u64) -> W {
         W::low(((u128::from(value) << W::BITS) % u128::from(self.prime.into())) as u64)
     }

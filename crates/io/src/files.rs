@@ -10,7 +10,7 @@ use zeroize::Zeroizing;
 
 use crate::json;
 
-/// Puts the name of what is at fault before an error's message.
+/// Prefixes an error's message with the name of the file or argument that caused it.
 pub fn blame(culprit: impl std::fmt::Display) -> impl Fn(Error) -> Error {
     move |error| {
         let named = Error::new(error.code(), format!("{culprit}: {error}"));
@@ -82,7 +82,7 @@ pub fn read_program(path: &Path) -> Result<Program> {
     json::program(&read(path, MAX_PROGRAM_BYTES)?).map_err(blame(path.display()))
 }
 
-/// Makes a new name outlast a power cut, on the systems that can flush a folder.
+/// Flushes the folder that holds `path`, so that a new file's name survives a power cut. Some systems cannot do so.
 pub fn sync_folder_of(path: &Path) {
     let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
 }

@@ -4,7 +4,7 @@ use fheather_core::{Code, Program, Result};
 use serde::{Serialize, Serializer};
 use zeroize::Zeroizing;
 
-/// The text of a JSON file; `code` is that of a refusal.
+/// Decodes the text of a JSON file. If the bytes are not text, the error has the given `code`.
 pub fn decode(bytes: &[u8], code: Code) -> Result<Zeroizing<String>> {
     crate::text::decode(bytes, code, "JSON text")
 }

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use fheather_core::{Code, Error, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-/// Prints a line. A reader that has gone away, as `head` does, has all that it wanted.
+/// Prints a line. A closed pipe is not an error, since a reader such as `head` has had all that it wanted.
 pub fn print(line: impl AsRef<[u8]>) -> Result<()> {
     let mut out = io::stdout().lock();
     match out.write_all(line.as_ref()).and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()) {
@@ -22,7 +22,7 @@ pub fn progress(label: &'static str, total: usize) -> ProgressBar {
     ProgressBar::new(total as u64).with_style(style).with_message(label).with_finish(ProgressFinish::AndClear)
 }
 
-/// A bar for work that reports the steps done and their total.
+/// A progress bar, as a callback that takes the number of steps done and their total.
 pub fn steps(label: &'static str) -> impl Fn(usize, usize) + Sync {
     let bar = progress(label, 1);
     move |done, total| {

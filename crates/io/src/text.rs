@@ -1,11 +1,12 @@
-//! Text as editors and shells save it.
+//! Decodes text in the encodings that editors and shells save it in.
 
 use fheather_core::{Code, Error, Result};
 use zeroize::Zeroizing;
 
 /// Decodes UTF-8 or UTF-16, with or without a byte-order mark. A refusal has `code`, and says what was `expected`.
 ///
-/// The text starts with an ASCII character, so a zero byte beside it gives unmarked UTF-16 away (RFC 4627, section 3).
+/// The text is expected to start with an ASCII character, so a zero byte next to that character reveals UTF-16 that has
+/// no mark (RFC 4627, section 3).
 pub fn decode(bytes: &[u8], code: Code, expected: &str) -> Result<Zeroizing<String>> {
     let text = match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),

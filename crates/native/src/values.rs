@@ -1,4 +1,4 @@
-//! Clear values, to and from JSON. Numbers are read as text, so none passes through floating point.
+//! Plaintext values, to and from JSON. Numbers are parsed from their text, so none passes through floating point.
 
 use std::fmt;
 
@@ -14,7 +14,7 @@ const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 pub fn parse(text: &str, fields: &[Field]) -> Result<Vec<Value>> {
     let expected = || fields.iter().map(|field| format!("{:?}", field.name())).collect::<Vec<_>>().join(", ");
     let Members(members) = serde_json::from_str(text).map_err(|error| {
-        // Serde's own words for a value of the wrong type would quote it.
+        // Serde's message for a value of the wrong type would quote the value, which may be secret.
         let message = if error.is_data() || text.trim().is_empty() {
             format!("expected a JSON object with the fields {}", expected())
         } else {
@@ -44,7 +44,8 @@ fn refusal(name: &str, cause: impl fmt::Display) -> Error {
 }
 
 fn parse_value(field: &Field, raw: &RawValue) -> Result<Value> {
-    let (name, ty) = (field.name(), field.ty());
+    let name = field.name();
+    let ty = field.ty();
     let elements = match ty.length() {
         None => vec![raw],
         Some(length) => {
@@ -117,7 +118,8 @@ impl<'de> Visitor<'de> for Members<'de> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
         while let Some(member) = map.next_entry()? {
-            // One more than a program can have is sure to include an unknown or repeated field.
+            // Memory stays bounded: one member more than a program can have is sure to include an unknown or repeated
+            // field.
             if self.0.len() <= fheather_core::limits::MAX_FIELDS {
                 self.0.push(member);
             }
@@ -129,7 +131,8 @@ impl<'de> Visitor<'de> for Members<'de> {
 /// Writes values as an object, a field a line. Integers above 32 bits are strings, which no JSON reader rounds.
 pub fn format(values: &[Value]) -> Zeroizing<String> {
     let members = values.iter().map(|value| {
-        let (name, ty) = (serde_json::Value::from(value.field().name()), value.field().ty());
+        let name = serde_json::Value::from(value.field().name());
+        let ty = value.field().ty();
         let quote = if ty.bits() > 32 { "\"" } else { "" };
         let (open, close) = if ty.length().is_some() { ("[", "]") } else { ("", "") };
         let elements = Zeroizing::new(Zeroizing::new(value.to_strings()).join(&format!("{quote}, {quote}")));

@@ -1,4 +1,5 @@
-//! Removes what nobody came back for: results, and the pieces of key parts. It never touches a key or a stored value.
+//! Removes abandoned data: results that were never collected, and pieces of unfinished key uploads. It never touches a
+//! key or a stored value.
 
 use std::sync::Arc;
 use std::time::Duration;

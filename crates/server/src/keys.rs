@@ -1,4 +1,4 @@
-//! Stored server keys. A part may arrive in pieces, and is written once, whole or not at all.
+//! Stored server keys. A key part may be uploaded in pieces, and is then stored atomically and only once.
 
 use std::collections::BTreeMap;
 
@@ -11,13 +11,14 @@ use crate::metrics::METRICS;
 use crate::names::{Id, KeyName};
 use crate::storage::{Edit, Storage};
 
-/// Every piece but the last has at least this many bytes, so that a part has few.
+/// Every piece but the last has at least this many bytes, which bounds the number of pieces in a part.
 const LEAST_PIECE_BYTES: usize = 256 << 10;
 
 /// The record of a key.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct StoredKey {
-    /// For each part a random stamp, which tells it from one that was stored under that name before.
+    /// A random stamp for each part. It distinguishes the part from an earlier one of the same name, which a cache may
+    /// still hold.
     parts: BTreeMap<String, Id>,
 }
 
@@ -37,7 +38,8 @@ impl StoredKey {
 
 /// Some bytes of a part.
 pub struct Piece {
-    /// Names one making of the part. Two makings have different randomness, and must not be mixed.
+    /// Identifies one generation of the part. Two generations use different randomness, so their pieces must not be
+    /// mixed.
     pub upload: Id,
     pub offset: usize,
     pub bytes: Vec<u8>,
@@ -47,7 +49,7 @@ pub struct Piece {
 pub enum Received {
     Piece,
     WholePart,
-    /// It does not follow the earlier pieces, which may have expired.
+    /// The piece does not continue the pieces that are stored, which may have expired.
     OutOfPlace,
 }
 
@@ -72,7 +74,8 @@ impl Storage {
         self.clear(&pieces(key, upload)).await
     }
 
-    /// Keeps a piece. With the last one it checks and stores the part. A repeat changes nothing.
+    /// Stores a piece. When the last one arrives, it checks and stores the whole part. Sending a piece again changes
+    /// nothing.
     pub async fn receive(&self, key: KeyName, part: Part, Piece { upload, offset, bytes }: Piece) -> Result<Received> {
         let folder = pieces(key, upload);
         let mut earlier = self.objects.list(&folder).await?;
@@ -119,7 +122,7 @@ impl Storage {
         Ok(())
     }
 
-    /// Deletes a key's parts and values. After a failure, a repeat deletes the rest.
+    /// Deletes a key's parts and values. If it fails midway, calling it again deletes the rest.
     pub async fn delete_key(&self, key: KeyName) -> Result<()> {
         self.delete_values(key).await?;
         self.edit::<StoredKey>(&record(key), |_| Edit::Remove).await?;
@@ -129,7 +132,8 @@ impl Storage {
         Ok(())
     }
 
-    /// Reads and prepares a part. One that is lost or damaged is forgotten, so that its owner sends it again.
+    /// Reads and prepares a part. If its object is lost or damaged, the part is removed from the key's record, so that
+    /// the client is asked to upload it again.
     pub async fn prepare_part(&self, key: KeyName, part: Part, stamp: Id) -> Result<Option<ServerKey>> {
         let bytes = self.objects.get(&object(key, part)).await?.unwrap_or_default();
         let cause = match blocking(move || prepare(&bytes)).await {
@@ -168,7 +172,8 @@ fn check(bytes: &[u8], key: KeyName, part: Part) -> Result<()> {
         let found = summary.kind;
         (Code::Corrupt, format!("expected a server key, found a file of kind {found}; send the key's {part} part"))
     } else if summary.key_id != key.id {
-        let (found, wanted) = (summary.key_id, key.id);
+        let found = summary.key_id;
+        let wanted = key.id;
         (Code::WrongKey, format!("the part belongs to key {found}, not to key {wanted}; send it under its own id"))
     } else if summary.parts != [part] {
         let found = list(&summary.parts).join(", ");

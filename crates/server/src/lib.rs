@@ -1,7 +1,11 @@
 //! The server: it keeps clients' server keys and encrypted values, and evaluates their programs as jobs.
 //!
-//! Layers, lowest first: `names`, `storage`; `keys`, `values` and `jobs`; `worker` and `http`, which know each other only through
-//! the storage; `process`.
+//! A *tenant* is one customer, whose data no other can reach. The storage holds *records*, which are small JSON values
+//! that change by compare-and-swap, and *objects*, which are large and never change. A job's *order* is its program and
+//! inputs. An *attempt* is one worker's try at a job, which it holds under a *lease* that it must keep renewing.
+//!
+//! The layers, lowest first, are `names` and `storage`; then `keys`, `values` and `jobs`; then `worker` and `http`,
+//! which communicate only through the storage; and last `process`.
 //!
 //! It serves the `fheather` binary alone. It promises no Rust interface, and may change in any release.
 
@@ -29,22 +33,23 @@ pub use options::{Serve, Work};
 #[doc(hidden)]
 pub use tokens::Token;
 
-/// Where the process is in its life.
+/// The stage of its life that the process is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Serving,
-    /// It finishes what it has in hand, and starts no new job.
+    /// The process finishes its running jobs, and starts no new one.
     Draining,
-    /// It hands back what is not finished.
+    /// The process returns its unfinished jobs to the queue.
     Stopping,
 }
 
-/// Every update leaves the data valid, so a panic in another request does not matter.
+/// Locks a mutex even if it is poisoned. Every update leaves the data valid, so a panic in another request does no
+/// harm.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs work that computes or waits for the disk, off the threads that move bytes.
+/// Runs work that computes or waits for the disk on a blocking thread, so that it does not stall the async runtime.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|panic| Error::new(Code::Internal, panic.to_string()))?
 }

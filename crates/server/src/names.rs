@@ -23,7 +23,7 @@ impl Id {
         Self(random_bytes())
     }
 
-    /// A hash of `pieces` that is apart from those of any other `purpose`.
+    /// A hash of `pieces`, with `purpose` for domain separation.
     pub fn of(purpose: &str, pieces: &[&[u8]]) -> Self {
         let mut hasher = blake3::Hasher::new_derive_key(purpose);
         for piece in pieces {
@@ -49,7 +49,7 @@ impl FromStr for Id {
     }
 }
 
-/// Whose things they are.
+/// The owner of keys, values and jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Tenant(pub Id);
 

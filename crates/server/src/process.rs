@@ -1,4 +1,4 @@
-//! The life of a `serve` or `worker` process.
+//! The life cycle of a `serve` or `worker` process: start, serve, drain and stop.
 
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
@@ -23,7 +23,7 @@ use crate::storage::Storage;
 use crate::worker::Worker;
 use crate::{Phase, expiry};
 
-/// How long unfinished jobs get to go back to the queue.
+/// How long the process waits for its unfinished jobs to be returned to the queue.
 const HAND_BACK: Duration = Duration::from_secs(3);
 
 impl Serve {
@@ -71,10 +71,10 @@ fn run(life: impl Future<Output = Result<()>>) -> Result<()> {
     use tracing_subscriber::prelude::*;
     let log = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
     let log = if io::stderr().is_terminal() { log.boxed() } else { log.json().flatten_event(true).boxed() };
-    // Only our own lines: those of a library may hold an address with its password.
+    // Log only this crate's events, since a library's may contain a URL with a password.
     let ours = tracing_subscriber::filter::Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::INFO);
     tracing_subscriber::registry().with(log).with(ours).init();
-    // Two threads move bytes; all computing is on others.
+    // Two threads are enough for I/O, since all computing happens on other threads.
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().map_err(cannot_run)?;
     let outcome = runtime.block_on(life);
@@ -103,7 +103,8 @@ struct Process {
 
 impl Process {
     async fn start(node: &Node, data: &Path, serves: bool) -> Result<(Self, Status)> {
-        let (threads, shared) = (NonZeroUsize::new(node.threads.into()), node.nats.as_ref().zip(node.objects.as_ref()));
+        let threads = NonZeroUsize::new(node.threads.into());
+        let shared = node.nats.as_ref().zip(node.objects.as_ref());
         if threads.is_none() && !(serves && shared.is_some()) {
             return Err(Error::new(Code::InvalidValue, "with no thread nothing would compute; raise --threads"));
         }
@@ -111,7 +112,8 @@ impl Process {
             Some((nats, objects)) => Storage::shared(nats, objects).await?,
             None => Storage::embedded(data)?,
         };
-        let (board, (phase, phases)) = (Board::follow(storage.clone()).await?, watch::channel(Phase::Serving));
+        let board = Board::follow(storage.clone()).await?;
+        let (phase, phases) = watch::channel(Phase::Serving);
         let signals = Signals::new().map_err(cannot_run)?;
         let new =
             |threads| Worker::new(storage.clone(), board.clone(), threads, options::bytes(node.memory), phases.clone());
@@ -121,8 +123,9 @@ impl Process {
         Ok((Self { storage: storage.clone(), phase, signals, worker, grace }, Status { storage, board, phase: phases }))
     }
 
-    /// Serves until a signal. Then jobs in hand get the grace to end, while requests are still answered; and then
-    /// requests in flight get it. A second signal ends both waits.
+    /// Serves until a signal arrives, and then shuts down in two stages. First the running jobs get the grace period to
+    /// end, while requests are still answered. Then the requests in flight get the grace period. A second signal cuts
+    /// both waits short.
     async fn finish(self, site: Option<(TcpListener, Router)>, patience: Duration) {
         let Self { storage, phase, mut signals, worker, grace } = self;
         let serve = |(listener, router)| tokio::spawn(http::serve(listener, router, patience, phase.subscribe()));

@@ -1,5 +1,11 @@
-//! How much each tenant has stored. Each process counts for itself, so no counter can drift: it lists the tenant's
-//! objects now and then, and in between adds what it writes.
+//! Limits how many bytes each tenant stores.
+//!
+//! There is no shared counter, which could drift. Each process lists the tenant's objects now and then, and between
+//! listings adds what it writes itself:
+//!
+//! ```text
+//! used = bytes in the last listing + bytes charged − bytes whose writes had ended when that listing began
+//! ```
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -11,9 +17,9 @@ use crate::lock;
 use crate::names::Tenant;
 use crate::storage::Storage;
 
-/// What an object counts for at least, as on a disk. It bounds their number.
+/// The least that an object is charged, like a disk's block. This also bounds the number of objects.
 const BLOCK_BYTES: u64 = 4096;
-/// How long a listing serves.
+/// How long a listing is trusted before a new one is made.
 const FRESH: Duration = Duration::from_secs(300);
 
 pub struct Quota {
@@ -21,12 +27,13 @@ pub struct Quota {
     counts: Mutex<HashMap<Tenant, Arc<Mutex<Count>>>>,
 }
 
-/// `charged` and `written` only grow. They differ by the writes that are under way.
+/// One tenant's usage. `charged` counts the bytes of the writes that have begun, and `written` of those that have
+/// ended. Both only grow.
 #[derive(Default)]
 struct Count {
     charged: u64,
     written: u64,
-    /// The last listing: its bytes, `written` when it began, and when it ended.
+    /// The last listing: the bytes that it found, the value of `written` when it began, and the time when it ended.
     listing: Option<(u64, u64, Instant)>,
 }
 
@@ -37,7 +44,7 @@ impl Count {
     }
 }
 
-/// To be held until the write is over, since a listing may not show it before.
+/// A reservation of bytes. Hold it until the write has ended, since a listing may not show the object before then.
 pub struct Charge(Arc<Mutex<Count>>, u64);
 
 impl Drop for Charge {
@@ -51,9 +58,10 @@ impl Quota {
         Self { limit, counts: Mutex::default() }
     }
 
-    /// Counts `bytes` more, or refuses them.
+    /// Reserves `bytes` for a tenant, or refuses if that would pass the limit.
     pub async fn charge(&self, storage: &Storage, tenant: Tenant, bytes: usize) -> Result<Charge> {
-        let (bytes, shared) = (BLOCK_BYTES.max(bytes as u64), lock(&self.counts).entry(tenant).or_default().clone());
+        let bytes = BLOCK_BYTES.max(bytes as u64);
+        let shared = lock(&self.counts).entry(tenant).or_default().clone();
         let add = |count: &mut Count| {
             count.used().filter(|used| used + bytes <= self.limit)?;
             count.charged += bytes;
@@ -62,8 +70,9 @@ impl Quota {
         if let Some(charge) = add(&mut lock(&shared)) {
             return Ok(charge);
         }
-        // Deletions are not counted, so nothing is refused without a new listing.
-        let (written, mut listed) = (lock(&shared).written, 0);
+        // Deletions do not lower the count, so it may be too high. List the objects again before refusing.
+        let written = lock(&shared).written;
+        let mut listed = 0;
         for folder in ["parts", "pieces", "values"] {
             let objects = storage.objects.list(&format!("{folder}/{tenant}")).await?;
             listed += objects.iter().map(|object| object.bytes.max(BLOCK_BYTES)).sum::<u64>();

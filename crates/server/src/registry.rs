@@ -30,7 +30,8 @@ impl Registry {
                 let file = files::read(&path, MAX_PROGRAM_BYTES)?;
                 let program = json::program(&file).map_err(blame(path.display()))?;
                 program.cost_within(Mode::Seeded, max_rotations).map_err(blame(path.display()))?;
-                let (inputs, outputs) = (program.inputs().to_vec(), program.outputs().to_vec());
+                let inputs = program.inputs().to_vec();
+                let outputs = program.outputs().to_vec();
                 programs.insert(name.to_owned(), Registered { file, inputs, outputs });
             }
         }

@@ -2,7 +2,8 @@
 
 use std::io;
 
-/// Requests to stop. They are caught from `new` on, so one that follows the ready line at once is not missed.
+/// The signals that ask the process to stop. They are caught from the moment that `new` returns, so a signal that comes
+/// right after the process reports that it is ready is not missed.
 #[cfg(unix)]
 pub struct Signals([tokio::signal::unix::Signal; 2]);
 

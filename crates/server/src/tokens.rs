@@ -14,9 +14,9 @@ use zeroize::Zeroizing;
 
 use crate::names::{Id, Tenant};
 
-/// The size of the hash, which RFC 7518 (section 3.2) asks of a key.
+/// The shortest key. RFC 7518 (section 3.2) requires a key at least as long as the hash.
 const LEAST_KEY_BYTES: usize = 32;
-/// Seconds by which the minter's clock may differ from ours.
+/// The clock skew that is tolerated between the token's issuer and this server, in seconds.
 const LEEWAY: u64 = 2;
 const AUDIENCE: &str = "fheather";
 
@@ -43,7 +43,7 @@ impl std::fmt::Display for Scope {
     }
 }
 
-/// The library checks the others.
+/// The claims that this server reads. The library checks the registered ones, such as the expiry.
 #[derive(Deserialize)]
 struct Claims {
     sub: String,
@@ -51,7 +51,7 @@ struct Claims {
     scope: String,
 }
 
-/// The keys that tokens may be signed with. Several let an operator change over.
+/// The keys that tokens may be signed with. There can be several, so that an operator can rotate them.
 pub struct TokenKeys(Vec<DecodingKey>);
 
 impl TokenKeys {
@@ -94,15 +94,15 @@ fn unfit(error: jsonwebtoken::errors::Error) -> Error {
 }
 
 fn read_key(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
-    // This fails only if it has been done before.
+    // This fails only if a provider has been installed already.
     let _ = PROVIDER.install_default();
-    // The usual message repeats the path, which here would log a secret that was given in its place.
+    // The usual message quotes the path. If a secret was given in place of the path, that would put it in the log.
     if !path.exists() {
         let message = "--jwt-key names no file that can be found; put the secret in a file, and give that file's path";
         return Err(Error::new(Code::NotFound, message));
     }
     let bytes = Zeroizing::new(files::read(path, 4096)?);
-    // Anyone who has a public key could sign with its text.
+    // A public key must not serve as an HMAC secret, since anyone who has it could sign tokens.
     let cause = if bytes.windows(10).any(|window| window == b"-----BEGIN") {
         "it is a PEM file, and tokens are signed with a shared secret"
     } else if bytes.trim_ascii().len() < LEAST_KEY_BYTES {

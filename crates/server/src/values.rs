@@ -1,4 +1,4 @@
-//! Stored values: uploads and results, kept as they came until they are deleted.
+//! Stored values. These are uploads and results, which are kept byte for byte until they are deleted.
 
 use std::fmt;
 use std::str::FromStr;
@@ -17,7 +17,8 @@ const MAX_NAME_BYTES: usize = 200;
 /// How many records are read at once.
 pub const CONCURRENCY: usize = 16;
 
-/// Its text starts with the name, so ids sort by name and share its prefixes.
+/// The id of a stored value. Its text starts with the value's name, so ids sort by name and can be listed by a name's
+/// prefix.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, DeserializeFromStr, SerializeDisplay)]
 pub struct ValueId {
     pub name: String,
@@ -53,7 +54,8 @@ pub fn check_name(name: &str) -> Result<()> {
 /// The record of a value.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StoredValue {
-    /// Random, so that removing an object never hits that of a value which was stored again meanwhile.
+    /// The id of the value's object. It is random, so that a deletion cannot remove the object of a value that was
+    /// stored again meanwhile.
     object: Id,
     pub bytes: usize,
     /// The names and types of the fields that are not deleted.
@@ -70,7 +72,7 @@ fn path(key: KeyName, last: impl fmt::Display) -> String {
     format!("values/{key}/{last}")
 }
 
-/// A checked file, and the record that it would have.
+/// A file that has been checked, with the record that it will have once it is stored.
 pub struct NewValue {
     pub id: ValueId,
     pub record: StoredValue,
@@ -78,7 +80,8 @@ pub struct NewValue {
 }
 
 impl NewValue {
-    /// The `job` that kept it is part of its id: two jobs may give the same bytes, and each is deleted by itself.
+    /// If the value is a job's output, that `job` is part of its id. Two jobs may give the same bytes, and each value
+    /// must be deletable separately.
     pub async fn check(key: KeyName, name: String, job: Option<Id>, bytes: Vec<u8>) -> Result<Self> {
         blocking(move || {
             let summary = fheather_core::inspect(&bytes)?;
@@ -117,7 +120,7 @@ impl Storage {
         Ok(bytes)
     }
 
-    /// Stores a value. A repeat brings deleted fields back, and replaces the bytes with their equal.
+    /// Stores a value. Storing it again restores any deleted fields, and rewrites the same bytes.
     pub async fn store_value(&self, key: KeyName, NewValue { id, record, bytes }: NewValue) -> Result<()> {
         self.objects.put(&path(key, record.object), bytes).await?;
         match self.edit(&path(key, id), |_| Edit::Write(record.clone())).await? {
@@ -126,7 +129,7 @@ impl Storage {
         }
     }
 
-    /// Deletes one field, or with none given all. The bytes go with the last.
+    /// Deletes one field, or all of them if none is given. The object is removed with the last field.
     pub async fn delete_value(&self, key: KeyName, id: &ValueId, field: Option<&str>) -> Result<()> {
         let stays = |(name, _): &(String, String)| field.is_some_and(|field| field != name);
         let decide = |value: Option<StoredValue>| match value {
@@ -153,7 +156,8 @@ impl Storage {
         after: Option<&ValueId>,
         limit: usize,
     ) -> Result<Vec<ValueId>> {
-        let (folder, after) = (path(key, ""), after.map(|id| path(key, id)).unwrap_or_default());
+        let folder = path(key, "");
+        let after = after.map(|id| path(key, id)).unwrap_or_default();
         let names = self.records.names(&path(key, hex::encode(prefix)), &after, limit).await?;
         names.iter().map(|name| name[folder.len()..].parse()).collect()
     }

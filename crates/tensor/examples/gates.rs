@@ -32,7 +32,8 @@ fn evaluate(parameters: Parameters) -> Result<[u8; 3]> {
         let outputs = key.evaluate(gate, &inputs, threads, bar())?;
         outputs.iter().try_rfold(0, |value, bit| Ok(value << 1 | u8::from(secret.decrypt(bit)?)))
     };
-    let (substitution, majority) = (Gate::six_bit(4, |x, bit| s_box(x) >> bit & 1 == 1)?, Gate::threshold(63, 32)?);
+    let substitution = Gate::six_bit(4, |x, bit| s_box(x) >> bit & 1 == 1)?;
+    let majority = Gate::threshold(63, 32)?;
     let vote = |ayes: usize| run(&majority, (0..63).map(|voter| voter < ayes).collect());
     Ok([run(&substitution, (0..6).map(|bit| 0b011011 >> bit & 1 == 1).collect())?, vote(32)?, vote(31)?])
 }

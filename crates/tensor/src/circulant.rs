@@ -1,4 +1,11 @@
 //! Circulant LWE and GSW encryption (section 3.2), key switching and the external product (section 4.1).
+//!
+//! A value m is held in the exponent, as an encryption of T^m. The two operations on it are
+//!
+//! ```text
+//! external product:         CLWE(T^m) × GSW(T^x)  →  CLWE(T^(m + x))
+//! Galois map, key switch:   CLWE(T^m)             →  CLWE(T^(m·k)),  by substituting T^k for T
+//! ```
 
 use rustfft::num_complex::Complex64;
 use zeroize::Zeroizing;
@@ -6,11 +13,12 @@ use zeroize::Zeroizing;
 use crate::ring::{Ring, Scratch, Spectrum, Split, substitute, wipe};
 use crate::sampling::Randomness;
 
-/// The gadget of section 6.2: seven digits of eight bits, which keep all of a word.
+/// The gadget of section 6.2: seven digits of eight bits. They cover all 56 bits of the modulus, so the decomposition
+/// is exact.
 pub const LEVELS: usize = 7;
 pub const BASE_LOG: u32 = 8;
 
-/// A mask and a body. The phase is the body less the mask times the key.
+/// A circulant LWE ciphertext, as a mask and a body. Its phase is body − mask·key.
 pub type Clwe = [Vec<u64>; 2];
 
 pub struct RingSecret {
@@ -37,7 +45,7 @@ impl RingSecret {
         wipe(&mut product);
     }
 
-    /// The body shows the sum of the message's coefficients, so that sum must be public.
+    /// Encrypts a polynomial. The body reveals the sum of the message's coefficients, so that sum must be public.
     pub fn encrypt(
         &self,
         ring: &Ring,
@@ -45,7 +53,8 @@ impl RingSecret {
         (randomness, number): (&Randomness, usize),
         scratch: &mut Scratch,
     ) -> Clwe {
-        let (mask, error) = (randomness.mask(number, ring.degree), randomness.error(number, ring.degree));
+        let mask = randomness.mask(number, ring.degree);
+        let error = randomness.error(number, ring.degree);
         let mut body: Vec<u64> = error.iter().enumerate().map(|(at, error)| error.wrapping_add(message(at))).collect();
         self.add_product(ring, &mask, &mut body, scratch);
         [mask, body]
@@ -57,11 +66,12 @@ impl RingSecret {
 pub struct GadgetKey(Vec<[Spectrum; 2]>);
 
 impl GadgetKey {
-    /// Takes the ciphertext numbers from `2 · LEVELS · number` on.
+    /// Encrypts `messages`, with the randomness of the ciphertexts numbered from `2 · LEVELS · number` on.
     fn new(ring: &Ring, key: &RingSecret, messages: &[&[i32]], (randomness, number): (&Randomness, usize)) -> Self {
         let scratch = &mut ring.scratch();
         let row = |row: usize| {
-            let (message, shift) = (messages[row / LEVELS], weight_log(row % LEVELS));
+            let message = messages[row / LEVELS];
+            let shift = weight_log(row % LEVELS);
             let source = (randomness, 2 * LEVELS * number + row);
             let clwe = key.encrypt(ring, |at| (message[at] as u64) << shift, source, scratch);
             clwe.map(|poly| ring.wide(&poly, Split::HALVES, scratch))
@@ -71,9 +81,11 @@ impl GadgetKey {
 
     /// The GSW encryption of T^`exponent`, for a secret exponent of −1, 0 or 1.
     pub fn gsw(ring: &Ring, key: &RingSecret, exponent: i32, source: (&Randomness, usize)) -> Self {
-        let (degree, square) = (ring.degree, exponent * exponent);
+        let degree = ring.degree;
+        let square = exponent * exponent;
         let terms = [(degree - 1, (square - exponent) >> 1), (0, 1 - square), (1, (square + exponent) >> 1)];
-        let (mut monomial, mut product) = (Zeroizing::new(vec![0; degree]), Zeroizing::new(vec![0; degree]));
+        let mut monomial = Zeroizing::new(vec![0; degree]);
+        let mut product = Zeroizing::new(vec![0; degree]);
         for (power, factor) in terms {
             monomial[power] = factor;
             key.coefficients.iter().enumerate().for_each(|(at, key)| product[(at + power) % degree] -= factor * key);
@@ -81,7 +93,7 @@ impl GadgetKey {
         Self::new(ring, key, &[&product, &monomial], source)
     }
 
-    /// The switch from the key at T^`factor` back to the key.
+    /// The key that switches from key(T^`factor`) back to key(T).
     pub fn galois(ring: &Ring, key: &RingSecret, factor: usize, source: (&Randomness, usize)) -> Self {
         let mut negated = Zeroizing::new(substitute(&key.coefficients, factor, 0));
         negated.iter_mut().for_each(|coefficient| *coefficient = -*coefficient);
@@ -90,7 +102,7 @@ impl GadgetKey {
 
     /// Adds the product of each secret polynomial with one of `factors` to `sum`.
     fn add_product(&self, ring: &Ring, factors: &[Vec<u64>], sum: &mut Clwe, scratch: &mut Scratch) {
-        // Half a unit at every level stands in for the carries of signed digits.
+        // Adding half the base at every level lets each signed digit be read as a bit field, with no carries.
         let halves: u64 = (0..LEVELS).map(|level| 1 << (weight_log(level) + BASE_LOG - 1)).sum();
         let mut products = [(); 2].map(|()| vec![Complex64::ZERO; ring.degree]);
         for (at, row) in self.0.iter().enumerate() {

@@ -1,8 +1,14 @@
 //! The inner product in the exponent (algorithm 6), with the few Galois keys of appendix F.1.
 //!
-//! The accumulator holds the sum so far, divided by the factor whose turn it is, so that an external product adds that
-//! factor's term. Terms go by falling discrete logarithm of their factors: each change of divisor is then a Galois map
-//! by a small power of one generator, and equal factors need none.
+//! The aim is an encryption of T^(b + Σ f_i·s_i), where the factors f_i = −a_i are public. An external product can only
+//! add s_i to the exponent. So the accumulator holds the partial sum divided by the current factor, and each step is
+//!
+//! ```text
+//! e ← e · (f_previous / f_i) + s_i
+//! ```
+//!
+//! The multiplication is a Galois map. The terms are taken in falling order of their factors' discrete logarithms, so
+//! that each ratio is a small power of one generator, and equal factors need no map.
 
 use std::num::NonZeroUsize;
 
@@ -20,12 +26,12 @@ pub fn galois_keys(degree: usize, terms: usize) -> usize {
 
 pub struct ExponentKey {
     pub ring: Ring,
-    /// Of a generator of the units modulo the degree.
+    /// The powers of a generator of the units modulo the degree.
     powers: Vec<usize>,
     logarithms: Vec<usize>,
     /// For each entry x of the short key, a GSW encryption of T^x.
     entries: Vec<GadgetKey>,
-    /// For the generator's first powers, from 1.
+    /// The Galois keys for the generator's first few powers, starting with the power 1.
     galois: Vec<GadgetKey>,
 }
 
@@ -60,14 +66,16 @@ impl ExponentKey {
     /// An encryption of T^(b − ⟨a, s⟩) / t, from the mask a and the body b of a ciphertext under the short key s.
     /// Calls `advance` for each word of the mask.
     pub fn phase(&self, words: &[u64], advance: &impl Fn()) -> Clwe {
-        let (ring, scratch, degree) = (&self.ring, &mut self.ring.scratch(), self.ring.degree);
+        let ring = &self.ring;
+        let scratch = &mut self.ring.scratch();
+        let degree = self.ring.degree;
         let factor = |at: usize| (degree - words[at] as usize % degree) % degree;
         let mut order: Vec<usize> = (0..self.entries.len()).collect();
         order.sort_by_key(|at| std::cmp::Reverse(self.logarithms[factor(*at)]));
 
         let mut accumulator = [vec![0; degree], vec![0; degree]];
         accumulator[1][0] = UNIT;
-        // Zero is the same whatever it is divided by.
+        // The exponent starts at zero, which any divisor leaves unchanged, so start with the first factor.
         let mut divisor = self.logarithms[factor(order[0])];
         for at in order {
             if factor(at) != 0 {
@@ -81,7 +89,7 @@ impl ExponentKey {
         self.multiply(accumulator, divisor, scratch).map(|poly| substitute(&poly, 1, words[words.len() - 1] as usize))
     }
 
-    /// Multiplies the exponent by a power of the generator.
+    /// Multiplies the exponent by the generator to the power `logarithm`.
     fn multiply(&self, mut accumulator: Clwe, mut logarithm: usize, scratch: &mut Scratch) -> Clwe {
         while logarithm > 0 {
             let step = logarithm.min(self.galois.len());

@@ -1,8 +1,10 @@
-//! From exponents modulo p and q to a function of the exponent modulo pq: algorithms 4 and 3, fused as in appendix F.4.
+//! Combines encryptions of X^(m mod p) and Y^(m mod q) into a function of m modulo pq. These are algorithms 4 and 3,
+//! fused as in appendix F.4.
 //!
-//! Z stands for X ⊗ Y, so X^m ⊗ Y^m is Z^m with no Galois map. The tensor of two ciphertexts is never formed. Its
-//! three masks are pure tensors, whose digits under the CRT gadget are tensors of digits, and whose spectra are tensors
-//! of spectra. They meet the switching key point by point, and the trace to R_p is a sum over one axis.
+//! Z stands for X ⊗ Y, so X^m ⊗ Y^m is Z^m with no Galois map. The tensor product of the two ciphertexts is never
+//! formed. Each of its three masks is a pure tensor u ⊗ v, so its digits under the CRT gadget are the tensors of the
+//! digits of u and v, and its spectrum is the tensor of their spectra. Those are multiplied with the switching key
+//! point by point, and the trace down to R_p is a sum over one axis.
 //!
 //! A function that changes only at multiples of q factors as G(X) · D, with D = 1 + Z^−1 + … + Z^−(q−1). D is part of
 //! the key, so one pass over it gives an encryption of X^(q · ⌊m/q⌋), from which each output is a sum of coefficients.
@@ -29,7 +31,7 @@ const _: () = assert!((MODULUS + 1).is_multiple_of(VALUES as u64));
 /// Each pure tensor of a mask or body (0 or 1) of the first ciphertext with one of the second, but for body ⊗ body.
 const TENSORS: [(usize, usize); 3] = [(0, 0), (0, 1), (1, 0)];
 
-/// A pair of spectra in R_pq for each tensor and factor.
+/// The number of spectra in R_pq that the key holds: a mask and a body for each tensor and each factor.
 pub const SPECTRA: usize = 2 * TENSORS.len() * FACTORS.len();
 
 /// The product with the top 14 bits stays near 2^42, where the transform's error is below 2^−6.
@@ -50,15 +52,17 @@ fn to_word(residue: u64) -> u64 {
         << SPARE_BITS
 }
 
-/// What tensor number `tensor` is multiplied by in the phase, times a weight of the gadget, at X^x Y^y.
+/// The coefficient of X^x Y^y in the message that the switching key encrypts for one tensor and one factor. That
+/// message is the secret polynomial by which the tensor is multiplied in the phase, times the factor's gadget weight.
 ///
-/// The phase of body ⊗ mask has 1 ⊗ s_q, whose coefficients in X do not sum to zero: encrypted as it stands, it would
-/// show s_q at X = 1. So 1 gives way to 1 − J/p, with J = 1 + X + … + X^(p−1). That changes nothing after the trace,
-/// which with D takes J ⊗ a · s_q to J · a(1) · s_q(1) = 0.
+/// In the phase, body ⊗ mask is multiplied by 1 ⊗ s_q, whose coefficients in X do not sum to zero. Encrypted as it
+/// stands, it would reveal s_q at X = 1. So 1 is replaced by 1 − J/p, with J = 1 + X + … + X^(p−1). That changes
+/// nothing after the trace, which with D takes J ⊗ a · s_q to J · a(1) · s_q(1) = 0.
 pub fn message<'a>(tensor: usize, factor: u64, [first, second]: [&'a [i32]; 2]) -> impl Fn(usize, usize) -> u64 + 'a {
-    let (weight, p) = (unit_multiple(MODULUS / factor, factor), first.len() as u64);
+    let weight = unit_multiple(MODULUS / factor, factor);
+    let p = first.len() as u64;
     let share = times(weight, (unit_multiple(MODULUS, p) - 1) / p);
-    // Running sums of −weight/p are rounded, not its copies, so that the coefficients still sum to zero.
+    // Round the running sums of −weight/p, and not each copy of it, so that the coefficients still sum to zero.
     let running = |count: u64| to_word(times(share, count % p));
     let projection: Vec<u64> = (0..p).map(|x| running(x).wrapping_sub(running(x + p - 1))).collect();
     let weight = to_word(weight);
@@ -83,9 +87,11 @@ impl ExtractionKey {
         threads: NonZeroUsize,
         advance: &(impl Fn() + Sync),
     ) -> Self {
-        let (p, q) = (first.degree, second.degree);
+        let p = first.degree;
+        let q = second.degree;
         // The spectrum of D, with the 1/q of the trace.
-        let (mut window, mut scratch) = (vec![Complex64::ZERO; p * q], second.scratch());
+        let mut window = vec![Complex64::ZERO; p * q];
+        let mut scratch = second.scratch();
         for (u, row) in window.chunks_mut(q).enumerate() {
             let turn = |y: usize| std::f64::consts::TAU * (u * y % p) as f64 / p as f64;
             (0..q).for_each(|y| row[(q - y) % q] = Complex64::from_polar((q as f64).recip(), turn(y)));
@@ -95,7 +101,8 @@ impl ExtractionKey {
         let mut pairs = vec![[Spectrum::new(), Spectrum::new()]; SPECTRA / 2];
         fill(&mut pairs, 1, threads, |at, pair| {
             let message = message(at / FACTORS.len(), FACTORS[at % FACTORS.len()], keys);
-            let (pair, scratch) = (&mut pair[0], &mut first.scratch());
+            let pair = &mut pair[0];
+            let scratch = &mut first.scratch();
             *pair = [(); 2].map(|()| vec![Complex64::ZERO; p * q]);
             // The key is in R_p, so each power of Y has a ciphertext of its own.
             for y in 0..q {
@@ -114,7 +121,7 @@ impl ExtractionKey {
         Self(pairs)
     }
 
-    /// From encryptions of X^m / t and Y^m / t, one of X^(q · ⌊m/q⌋) / t under the output key.
+    /// Turns encryptions of X^m / t and Y^m / t into an encryption of X^(q · ⌊m/q⌋) / t under the output key.
     pub fn combine(&self, rings: [&Ring; 2], inputs: &[Clwe; 2], threads: NonZeroUsize) -> Clwe {
         let (p, q) = (rings[0].degree, rings[1].degree);
         // The product of two phases has 1/t twice, so the first is multiplied by t.
@@ -135,7 +142,8 @@ impl ExtractionKey {
         let mut traced = vec![[Complex64::ZERO; 2]; p];
         fill(&mut traced, 1, threads, |u, sums| {
             for (at, pair) in self.0.iter().enumerate() {
-                let ((left, right), factor) = (TENSORS[at / FACTORS.len()], at % FACTORS.len());
+                let (left, right) = TENSORS[at / FACTORS.len()];
+                let factor = at % FACTORS.len();
                 for (sum, spectrum) in sums[0].iter_mut().zip(pair) {
                     let row = spectrum[u * q..][..q].iter().zip(&digits[1][right][factor]);
                     *sum += digits[0][left][factor][u] * row.map(|(point, digit)| point * digit).sum::<Complex64>();

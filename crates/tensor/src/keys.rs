@@ -1,4 +1,8 @@
 //! Keys, ciphertexts, and the whole gate (algorithm 7).
+//!
+//! A gate takes the weighted sum of its inputs, switches it to the short key and to the modulus pq, and so has a phase
+//! m. It computes encryptions of X^(m mod p) and Y^(m mod q) in two small rings, combines them by a tensor product, and
+//! extracts each output from the result.
 
 use std::num::NonZeroUsize;
 use std::sync::{Mutex, PoisonError};
@@ -37,10 +41,10 @@ impl Ciphertext {
 pub struct SecretKey {
     parameters: Parameters,
     key_id: KeyId,
-    /// Of inputs and outputs, with p coefficients.
+    /// The LWE key of a gate's inputs and outputs, which has p coefficients.
     pub(crate) long: Zeroizing<Vec<i32>>,
     pub(crate) short: Zeroizing<Vec<i32>>,
-    /// Of the two accumulators.
+    /// The ring keys of the two accumulators.
     pub(crate) rings: [Zeroizing<Vec<i32>>; 2],
 }
 
@@ -53,7 +57,7 @@ pub struct GateKey {
     extraction: ExtractionKey,
 }
 
-/// A step that any thread can take, and that tells `progress` the steps done and their `total`.
+/// A callback that any thread can call after a step. It tells `progress` the steps done and their `total`.
 fn counter(total: usize, progress: impl Fn(usize, usize) + Sync) -> impl Fn() + Sync {
     let done = Mutex::new(0);
     move || {
@@ -72,7 +76,8 @@ impl SecretKey {
 
     pub(crate) fn from_seed(parameters: Parameters, seed: &Seed) -> Self {
         let key = |name: &str, len| ternary(&seed.derive(&format!("fheather tensor {name} key")), len);
-        let (Parameters { degrees: [p, q], short }, key_id) = (parameters, KeyId::of(seed, "fheather tensor key id"));
+        let Parameters { degrees: [p, q], short } = parameters;
+        let key_id = KeyId::of(seed, "fheather tensor key id");
         Self { parameters, key_id, long: key("long", p), short: key("short", short), rings: [key("p", p), key("q", q)] }
     }
 
@@ -111,9 +116,10 @@ impl SecretKey {
             let key = RingSecret::new(&ring, self.rings[side].clone());
             ExponentKey::new(ring, &key, &self.short, &randomness(name), threads, &advance)
         });
-        let (rings, keys) = (exponents.each_ref().map(|key| &key.ring), self.rings.each_ref().map(|key| &key[..]));
-        let (long, advance) =
-            (RingSecret::new(rings[0], self.long.clone()), || (0..SPECTRUM_STEPS).for_each(|_| advance()));
+        let rings = exponents.each_ref().map(|key| &key.ring);
+        let keys = self.rings.each_ref().map(|key| &key[..]);
+        let long = RingSecret::new(rings[0], self.long.clone());
+        let advance = || (0..SPECTRUM_STEPS).for_each(|_| advance());
         let extraction = ExtractionKey::new(rings, keys, &long, &randomness("extraction"), threads, &advance);
         let switch = SwitchKey::new(&self.long, &self.short, &randomness("switch"));
         Ok(GateKey { parameters, key_id, switch, exponents, extraction })
@@ -146,7 +152,7 @@ impl GateKey {
         Ok(gate.tables.iter().map(output).collect())
     }
 
-    /// The words modulo pq of a ciphertext under the short key.
+    /// Switches `sum` to the short key and to the modulus pq, and gives its mask and body.
     pub(crate) fn exponent(&self, sum: &Lwe) -> Vec<u64> {
         let modulus = self.parameters.degrees.iter().product::<usize>() as u64;
         self.switch.switch(sum).0.into_iter().map(|word| switch_modulus(word, modulus)).collect()

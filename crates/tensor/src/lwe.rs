@@ -2,7 +2,8 @@
 
 use crate::sampling::Randomness;
 
-/// The key switch keeps 24 bits: its key's noise is far above what the paper's further six levels would add.
+/// The key switch decomposes only the top 24 bits. The paper has six more levels, but the rounding error that they
+/// would remove is far below the key's own noise.
 pub const LEVELS: usize = 4;
 pub const BASE_LOG: u32 = 6;
 
@@ -47,6 +48,7 @@ impl SwitchKey {
         Self((0..long.len() * LEVELS).map(|row| Lwe::encrypt(short, phase(row), (randomness, row))).collect())
     }
 
+    /// Computes (0, b) − Σ d_ij · row_ij, where d_ij is signed digit j of entry i of the input's mask.
     pub fn switch(&self, input: &Lwe) -> Lwe {
         let halves: u64 = (0..=LEVELS).map(|level| 1 << (weight_log(level) + BASE_LOG - 1)).sum();
         let mut sum = Lwe(vec![0; self.0[0].0.len()]);

@@ -25,7 +25,8 @@ fn step_square() -> f64 {
     4f64.powi(SPARE_BITS as i32 - 64)
 }
 
-/// Of rounding a ciphertext to multiples of 1/`modulus`, under a key of `len` coefficients (equation 12).
+/// The variance from rounding a ciphertext to multiples of 1/`modulus`, under a key of `len` coefficients (equation
+/// 12).
 fn rounding(len: usize, modulus: f64) -> f64 {
     (2 * weight(len) + 1) as f64 / 12.0 / (modulus * modulus)
 }
@@ -78,12 +79,14 @@ impl Parameters {
         16 * points as u64 + 8 * (p * lwe::LEVELS * (self.short + 1)) as u64
     }
 
-    /// log2 of the probability that the heaviest gate misreads the noisiest outputs, even if their errors are equal.
+    /// log2 of the probability that a gate fails in the worst case: its weights add up to 63, its inputs are the
+    /// noisiest outputs, and their errors are all equal.
     pub fn failure_log2(&self) -> f64 {
         let [p, q] = self.degrees.map(|degree| degree as f64);
         let inputs = ((VALUES - 1) as f64).powi(2) * self.output_variance(0.5).max(self.fresh_variance());
         let variance = inputs + self.switch_variance() + rounding(self.short, p * q);
-        // A function changes at a multiple of q, up to half of that from where it should.
+        // The function can change only at a multiple of q, which may be up to q/2 from the ideal boundary. That narrows
+        // the margin.
         let margin = 0.5 / VALUES as f64 - 0.5 / p;
         libm::erfc(margin / (2.0 * variance).sqrt()).max(f64::MIN_POSITIVE).log2()
     }
@@ -92,26 +95,31 @@ impl Parameters {
         4f64.powi(WIDE_DEVIATION_LOG as i32) * step_square()
     }
 
-    /// What the switch to the short key adds (equation 13).
+    /// The variance that the switch to the short key adds (equation 13).
     pub(crate) fn switch_variance(&self) -> f64 {
-        let (p, base) = (self.degrees[0], f64::from(1 << lwe::BASE_LOG));
+        let p = self.degrees[0];
+        let base = f64::from(1 << lwe::BASE_LOG);
         (p * lwe::LEVELS) as f64 * (base * base + 2.0) / 12.0 * self.fresh_variance()
             + rounding(p, base.powi(lwe::LEVELS as i32))
     }
 
-    /// Of a coefficient after the inner product in one ring (equation 15).
+    /// The variance of a coefficient after the inner product in one ring (equation 15).
     pub(crate) fn exponent_variance(&self, side: usize) -> f64 {
-        let (degree, terms) = (self.degrees[side] as f64, self.short as f64);
-        // The share of logarithms that some term has. A gap between two takes a switch for each reach of the keys.
+        let degree = self.degrees[side] as f64;
+        let terms = self.short as f64;
+        // `taken` is the fraction of logarithms that belong to some term. A gap between two of them takes one key
+        // switch, or several if it is wider than the largest Galois key's step.
         let taken = 1.0 - (-terms / degree).exp();
         let switches = degree * taken / (1.0 - (1.0 - taken).powi(galois_keys(self.degrees[side], self.short) as i32));
         let digit_square = 4f64.powi(circulant::BASE_LOG as i32) / 12.0;
         (2.0 * terms + switches) * circulant::LEVELS as f64 * degree * digit_square * ERROR_VARIANCE * step_square()
     }
 
-    /// Of a coefficient after the tensor (equation 16), the key switch and the trace, which sums q of them.
+    /// The variance of a coefficient after the tensor product (equation 16), the key switch and the trace, which sums q
+    /// coefficients.
     pub(crate) fn combined_variance(&self) -> f64 {
-        let ([p, q], modulus) = (self.degrees.map(|degree| degree as f64), MODULUS as f64);
+        let [p, q] = self.degrees.map(|degree| degree as f64);
+        let modulus = MODULUS as f64;
         let [first, second] = [0, 1].map(|side| self.exponent_variance(side) + rounding(self.degrees[side], modulus));
         let tensor = (VALUES as f64 * modulus).powi(2) * first * second;
         // A digit of a tensor is the product of two digits.
@@ -119,7 +127,8 @@ impl Parameters {
         q * (tensor + 3.0 * p * q * digit_squares * ERROR_VARIANCE * step_square()) + first + second
     }
 
-    /// Of an output that is one for a `share` of the values. The errors of all coefficients sum to about zero.
+    /// The variance of an output that is 1 for the fraction `share` of the values. The errors of all coefficients sum
+    /// to about zero, hence the factor 1 − `share`.
     pub(crate) fn output_variance(&self, share: f64) -> f64 {
         self.degrees[0] as f64 * share * (1.0 - share) * self.combined_variance()
     }

@@ -12,8 +12,9 @@ const MODULUS_BITS: u32 = 64 - SPARE_BITS;
 
 pub type Spectrum = Vec<Complex64>;
 
-/// How many top bits of each word a spectrum holds in its real part. The rest, scaled to the same size, are in its
-/// imaginary part, so one product with a real polynomial serves both. The top part's product must be exact.
+/// How a word is split across a complex number, since 56 bits do not fit a double. This many top bits go in the real
+/// part. The rest, scaled to the same magnitude, go in the imaginary part, so one product with a real polynomial
+/// multiplies both. The top part's product must be exact.
 #[derive(Clone, Copy)]
 pub struct Split(pub u32);
 
@@ -54,7 +55,7 @@ fn nearest(x: f64) -> i64 {
 }
 
 impl Ring {
-    /// The planner chooses by rule, with no trial runs.
+    /// Plans the transforms. The planner chooses its algorithms by rule, with no timed trial runs.
     pub fn new(degree: usize) -> Self {
         let mut planner = FftPlanner::new();
         Self { degree, forward: planner.plan_fft_forward(degree), inverse: planner.plan_fft_inverse(degree) }
@@ -78,7 +79,8 @@ impl Ring {
 
     /// The spectrum of a polynomial modulo Q.
     pub fn wide(&self, words: &[u64], split: Split, scratch: &mut Scratch) -> Spectrum {
-        let (unused, scale) = (64 - split.low_bits(), split.scale().recip());
+        let unused = 64 - split.low_bits();
+        let scale = split.scale().recip();
         let point = |word: &u64| {
             let value = *word as i64 >> SPARE_BITS;
             let low = value << unused >> unused;
@@ -89,12 +91,14 @@ impl Ring {
         spectrum
     }
 
-    /// Adds to `sum` the polynomial whose spectrum is a sum of products of wide and small ones.
+    /// Transforms `spectrum` back, and adds it to `sum`. It must be a sum of products of a [`wide`](Self::wide)
+    /// spectrum and a [`small`](Self::small) one.
     pub fn add_back(&self, spectrum: &mut [Complex64], split: Split, sum: &mut [u64], scratch: &mut Scratch) {
         self.inverse.process_with_scratch(spectrum, &mut scratch.0);
         let gain = (self.degree as f64).recip();
         for (sum, point) in sum.iter_mut().zip(spectrum) {
-            let (high, low) = (nearest(point.re * gain), point.im * gain);
+            let high = nearest(point.re * gain);
+            let low = point.im * gain;
             let (whole, fraction) = (nearest(low), nearest((low - nearest(low) as f64) * split.scale()));
             let value = (high << split.low_bits()).wrapping_add(whole << (split.low_bits() - split.0));
             *sum = sum.wrapping_add((value.wrapping_add(fraction) as u64) << SPARE_BITS);
@@ -102,7 +106,8 @@ impl Ring {
     }
 }
 
-/// The polynomial at T^`factor`, times T^`power`: a Galois map, and a rotation. `factor` is prime to the degree.
+/// Computes poly(T^`factor`) · T^`power`, which is a Galois map followed by a rotation. `factor` must be coprime to the
+/// degree.
 pub fn substitute<T: Copy>(poly: &[T], factor: usize, power: usize) -> Vec<T> {
     let mut moved = poly.to_vec();
     let mut place = power % poly.len();

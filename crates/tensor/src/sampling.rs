@@ -1,19 +1,20 @@
 //! Keys, masks and errors whose coefficients sum to zero (appendix E). No branch and no index depends on a secret.
 //!
-//! At X = 1 a circulant ciphertext is LWE in one dimension, which hides nothing. So all that is secret vanishes there.
+//! Evaluated at X = 1, a circulant ciphertext is an LWE sample of dimension one, which hides nothing. So every secret
+//! polynomial is made to be zero there.
 
 use fheather_base::sampling::{Masks, Seed};
 use zeroize::Zeroizing;
 
 use crate::SPARE_BITS;
 
-/// Of a ring's errors, in steps of the integers modulo Q.
+/// The variance of a ring ciphertext's errors, in steps of the integers modulo Q.
 pub const ERROR_VARIANCE: f64 = 4.0;
 
 /// log2 of the deviation of an LWE ciphertext's error, in those steps.
 pub const WIDE_DEVIATION_LOG: u32 = 33;
 
-/// The masks and errors of numbered ciphertexts. No number may serve twice.
+/// The source of the masks and errors of ciphertexts, by number. No number may be used for two ciphertexts.
 pub struct Randomness {
     masks: Masks,
     errors: Seed,
@@ -25,7 +26,7 @@ fn words(seed: &Seed, stream: u64, count: usize) -> Zeroizing<Vec<u32>> {
     words
 }
 
-/// How many ones a key has, and as many minus ones.
+/// The number of ones in a key of `len` coefficients, which is also the number of minus ones.
 pub fn weight(len: usize) -> usize {
     len / 3
 }
@@ -70,7 +71,8 @@ impl Randomness {
         Zeroizing::new((0..).zip(draws.iter()).map(coefficient).collect())
     }
 
-    /// The sum of twelve uniform numbers, whose deviation is the width of one.
+    /// The error of an LWE ciphertext. It is the centred sum of twelve uniform numbers, which is nearly normal, with a
+    /// standard deviation equal to the width of their range.
     pub fn wide_error(&self, number: usize) -> u64 {
         let draws = words(&self.errors, number as u64, 24);
         let uniform = |pair: &[u32]| (u64::from(pair[0]) << 32 | u64::from(pair[1])) >> (64 - WIDE_DEVIATION_LOG);

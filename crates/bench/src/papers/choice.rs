@@ -1,7 +1,8 @@
 //! What each of the toolbox's bootstraps costs, at the default set and at MOSFHET's.
 //!
-//! Time and noise are those of a table of four entries, from the large key to the large key. The precision is the most
-//! bits at which the method, fed its own output, misreads at most once in 2^128 by the noise model.
+//! Time and noise are measured for a table of four entries, with the input and the output under the large key. A
+//! method's precision is the largest number of plaintext bits for which, by the noise model, it fails at most once in
+//! 2^128 when its input is its own output.
 
 use fheather_core::Result;
 use fheather_core::toolbox::below_128_bits::MOSFHET;
@@ -20,7 +21,7 @@ struct Method<'a> {
     key_bytes: usize,
     /// Gives the phase 1/4.
     run: &'a dyn Fn() -> Result<Lwe>,
-    /// Of the output, for a table of so many entries.
+    /// The noise of the output, for a table with the given number of entries.
     variance: &'a dyn Fn(usize) -> Result<f64>,
     /// How many tables share a rotation, and how many times the half-domain margin an input has.
     tables: usize,
@@ -56,16 +57,16 @@ fn measure_set(name: &str, set: BootstrapSet, table: &mut Table) -> Result<()> {
     let unfolded = Bootstrapper::new(&key, &unfolded_set)?;
     let switch = PublicSwitch::new(&key, &key, Decomposition::new(13, 2)?, Storage::Expanded)?;
     let multiplier = Multiplier::new(&key, Decomposition::new(20, 2)?, Product::Fast)?;
-    let (one, two) = ([key.encrypt(1 << 61)], key.encrypt(1 << 63));
-    let (digits, wide_digits) = ([key.encrypt(1 << 61), key.encrypt(0)], [key.encrypt(1 << 60), key.encrypt(0)]);
+    let one = [key.encrypt(1 << 61)];
+    let two = key.encrypt(1 << 63);
+    let digits = [key.encrypt(1 << 61), key.encrypt(0)];
+    let wide_digits = [key.encrypt(1 << 60), key.encrypt(0)];
     let phases: Vec<u64> = reversal(4).iter().map(|value| value << 61).collect();
     let lookup = Lookup::new(&phases)?;
     let small = |entries| reversal(entries).into_iter().map(|value| value as i16).collect::<Vec<_>>();
     let multi_value = |entries| bootstrapper.multi_value(&one[0], entries, 1 << 61)?.variance(&small(entries));
-    let (pub_mux, tensor) = (
-        FullDomain::PubMux(&switch, Decomposition::new(2, 2)?, Sharing::ManyLut),
-        FullDomain::Tensor(&switch, &multiplier, Sharing::ManyLut),
-    );
+    let pub_mux = FullDomain::PubMux(&switch, Decomposition::new(2, 2)?, Sharing::ManyLut);
+    let tensor = FullDomain::Tensor(&switch, &multiplier, Sharing::ManyLut);
     let full_domain = |method| bootstrapper.full_domain(&two, &reversal(4), method);
 
     let functional = Method {
@@ -130,9 +131,11 @@ fn measure_set(name: &str, set: BootstrapSet, table: &mut Table) -> Result<()> {
     ] {
         method.measure(name, &key, table)?;
     }
-    // Only a fine gadget leaves the room that a product with the rotation's rows takes.
+    // Multiplying by the rotation's output amplifies its noise, and only a gadget with a small base leaves room for
+    // that.
     if set == MOSFHET {
-        let (secret, rows) = (Lookup::encrypted(&key, &phases)?, Decomposition::new(7, 3)?);
+        let secret = Lookup::encrypted(&key, &phases)?;
+        let rows = Decomposition::new(7, 3)?;
         let run = &|| bootstrapper.monomial(&one[0], 4, rows)?.look_up(&secret);
         let variance = bootstrapper.monomial(&one[0], 4, rows)?.variance();
         Method { name: "ggsw", run, variance: &|_| Ok(variance), ..functional }.measure(name, &key, table)?;

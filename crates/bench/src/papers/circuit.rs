@@ -1,7 +1,8 @@
 //! The tables of *Patching and Extending the WWL+ Circuit Bootstrapping Method to FFT Domains*, at its parameters.
 //!
-//! Each figure is followed by the paper's own. As there, an error is log2 of the mean over samples of the largest
-//! error in a sample, in multiples of 2^−64; a time is that of one input; and a key has a seed for its masks.
+//! Each figure is followed by the paper's own, and is defined as in the paper. An error is log2 of the mean, over the
+//! samples, of each sample's largest error, in multiples of 2^−64. A time is that of one input. A key's size counts a
+//! seed in place of its masks.
 
 use cpu_time::ProcessTime;
 use fheather_core::Result;
@@ -15,13 +16,14 @@ use super::table::{Table, mebibytes, milliseconds};
 use crate::figure::Figure;
 use crate::rig::{Rig, check, time};
 
-/// The errors of the tables are mostly those of one normal value, whose mean size n samples give to 1.1 / √n bits.
+/// The number of samples. The tables' errors are mostly those of one normal variable, and n samples give its mean
+/// magnitude to within 1.1 / √n bits.
 const SAMPLES: usize = 128;
 
 /// For table 5, where a sample takes up to six rotations.
 const FEW_SAMPLES: usize = 40;
 
-/// Inputs that pass a large key together while errors are sampled.
+/// How many inputs are evaluated as one batch, sharing each read of a large key, while errors are sampled.
 const BATCH: usize = 8;
 
 impl Table {
@@ -209,7 +211,8 @@ fn bootstrap_row(table: &mut Table, set: &CircuitSet, route: Route, papers: [f64
     table.add("total", totals[0], totals[1], "ms");
 
     let bits: Vec<_> = (0..FEW_SAMPLES as u64).map(|sample| key.encrypt(sample << 63)).collect();
-    let (mut rows, mut products) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut products = Vec::new();
     for (sample, ggsw) in bootstrapper.bootstrap(&bits)?.iter().enumerate() {
         rows.push(largest(ggsw.errors(&key, sample % 2 == 1)?.into_iter().flatten()));
         products.push(off_constant(key.phases(&ggsw.multiply(&key.encrypt_polynomial(&[])?)?)?, 0));
@@ -261,7 +264,7 @@ pub fn table_6(_: &Rig) -> Result<Vec<Figure>> {
         }
         table.row = name.to_owned();
         table.add("total", seconds, total, "s");
-        // Timed apart: the ten switches of the whole state that the total includes.
+        // The total includes ten key switches of the whole state, which are also timed separately here.
         table.add("switch", 10.0 * milliseconds(|| bootstrapper.key_switch().switch(&bits))?, 1e3 * switching, "ms");
         table.key(bootstrapper.key_bytes(), size);
         // MixColumns adds up to seven bits of the S-box's output.

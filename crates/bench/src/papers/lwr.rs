@@ -12,7 +12,7 @@ use crate::rig::{check, time};
 
 const INPUT: &[u8] = b"fheather bench";
 
-/// Slots that pass the key together.
+/// How many slots are evaluated as one batch, sharing each read of the key.
 const BATCH: u32 = 8;
 
 /// A column's name and set, and the paper's latency, throughput and key size.
@@ -45,7 +45,9 @@ fn table(columns: &[Column], cipher: Vec<Figure>) -> Result<Vec<Figure>> {
 }
 
 fn measure((name, set, [papers_time, papers_rate, papers_key]): &Column) -> Result<Vec<Figure>> {
-    let (prf, secret, key) = (Prf::new(set, PrfKind::Floor)?, Key::generate(set.secret)?, Key::generate(set.shape)?);
+    let prf = Prf::new(set, PrfKind::Floor)?;
+    let secret = Key::generate(set.secret)?;
+    let key = Key::generate(set.shape)?;
     let evaluator = PrfEvaluator::new(&prf, &secret, &key)?;
     let timed = |key: &Key, work: &dyn Fn() -> Result<Vec<Lwe>>| {
         let (timing, outputs) = time(work)?;
@@ -68,11 +70,12 @@ fn measure((name, set, [papers_time, papers_rate, papers_key]): &Column) -> Resu
     ];
     // Table 2's sets rotate under a key of their own, and then switch to that of the set they stand in for.
     if set.bits == PRF_2_2.bits && set.shape != PRF_2_2.shape {
-        let (usual, output) = (Key::generate(PRF_2_2.shape)?, evaluator.evaluate(INPUT, 0..1)?);
+        let usual = Key::generate(PRF_2_2.shape)?;
+        let output = evaluator.evaluate(INPUT, 0..1)?;
         let switch = KeySwitch::by_glwe(&key, &usual, Decomposition::new(23, 1)?)?;
         rows.push(("switch", 1e3 * timed(&usual, &|| switch.switch(&output))?, "ms"));
     }
-    // A figure's name lasts as long as the process.
+    // The name is leaked, since a figure's name must last as long as the process.
     Ok(rows
         .into_iter()
         .map(|(row, value, unit)| Figure { name: format!("{name}-{row}").leak(), value, unit })

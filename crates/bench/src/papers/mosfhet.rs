@@ -1,7 +1,8 @@
 //! Table 3 of *MOSFHET: Optimized Software for FHE over the Torus*, at its parameters, beside its FMA column.
 //!
-//! As there, a bootstrap starts from the small key. Each time is also given in functional bootstraps, and that unit is
-//! timed again beside each row, since the machine's speed drifts.
+//! As in the paper, a bootstrap starts from a ciphertext under the small LWE key. Each time is also given as a multiple
+//! of the time of a functional bootstrap. That unit is measured again beside each row, since the machine's speed
+//! drifts.
 
 use fheather_core::Result;
 use fheather_core::toolbox::below_128_bits::{MOSFHET, MOSFHET_CIRCUIT};
@@ -17,7 +18,7 @@ use crate::rig::{Rig, time};
 /// The paper's functional bootstrap, in milliseconds.
 const PAPERS_UNIT: f64 = 39.71;
 
-/// Every row takes the value 1 of four to 3 of four, or to [`ANSWER`] by way of a padding bit.
+/// Every row maps the plaintext 1 to the plaintext 3, modulo 4. Rows that use a padding bit give the phase [`ANSWER`].
 const VALUES: [u64; 4] = [2, 3, 0, 1];
 const ANSWER: u64 = 3 << 61;
 
@@ -25,7 +26,7 @@ struct Study {
     key: Key,
     bootstrapper: Bootstrapper,
     lookup: Lookup,
-    /// Under the small key.
+    /// The input, encrypted under the small LWE key.
     one: Vec<Lwe>,
     table: Table,
 }
@@ -40,7 +41,9 @@ impl Study {
         expected: u64,
     ) -> Result<[f64; 2]> {
         let unit = || milliseconds(|| self.bootstrapper.functional(&self.one, &self.lookup));
-        let (before, (timing, output), after) = (unit()?, time(|| work(self))?, unit()?);
+        let before = unit()?;
+        let (timing, output) = time(|| work(self))?;
+        let after = unit()?;
         check_phase(phase(&self.key, output)?, expected)?;
         let ours = 1e3 * timing.processor;
         let units = [2.0 * ours / (before + after), papers / PAPERS_UNIT];
@@ -65,8 +68,8 @@ impl Study {
         let monomial = setup(self)?;
         self.row(("ggsw-table", 0.061), |_| monomial.look_up(&secret), |key, entry| key.phase(&entry), ANSWER)?;
 
-        let (clear, setup) =
-            (VALUES.map(|value| value as i16), |s: &Self| s.bootstrapper.multi_value(&s.one[0], 4, 1 << 61));
+        let clear = VALUES.map(|value| value as i16);
+        let setup = |s: &Self| s.bootstrapper.multi_value(&s.one[0], 4, 1 << 61);
         self.row(("multi-setup", 39.508), setup, |key, rotation| key.phase(&rotation.look_up(&clear)?), ANSWER)?;
         let rotation = setup(self)?;
         self.row(("multi-table", 0.012), |_| rotation.look_up(&clear), |key, entry| key.phase(&entry), ANSWER).map(drop)
@@ -94,7 +97,8 @@ impl Study {
     }
 
     fn circuit(&mut self) -> Result<()> {
-        let (bit, polynomial) = ([self.key.encrypt(1 << 63)], self.key.encrypt_polynomial(&[ANSWER])?);
+        let bit = [self.key.encrypt(1 << 63)];
+        let polynomial = self.key.encrypt_polynomial(&[ANSWER])?;
         let mut times = Vec::new();
         for (row, route) in [(("circuit", 416.258), Route::Classic), (("circuit-many", 295.303), Route::ClassicManyLut)]
         {

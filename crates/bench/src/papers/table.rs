@@ -14,11 +14,11 @@ pub struct Table {
 
 impl Table {
     pub fn put(&mut self, column: &str, value: f64, unit: &'static str) {
-        // A figure's name lasts as long as the process.
+        // The name is leaked, since a figure's name must last as long as the process.
         self.figures.push(Figure { name: format!("{}-{column}", self.row).leak(), value, unit });
     }
 
-    /// Our figure, and the paper's after it.
+    /// Adds our measurement, followed by the figure that the paper reports.
     pub fn add(&mut self, column: &str, ours: f64, papers: f64, unit: &'static str) {
         self.put(column, ours, unit);
         self.put(&format!("{column}-paper"), papers, unit);

@@ -20,9 +20,11 @@ pub fn gate(rig: &Rig) -> Result<Vec<Figure>> {
     const INPUT: u8 = 45;
     let parameters = Parameters::PAPER_82_BITS;
     let (peak, [keygen, gate]) = peak_during(|| {
-        let (secret, start) = (SecretKey::generate(parameters)?, ProcessTime::now());
+        let secret = SecretKey::generate(parameters)?;
+        let start = ProcessTime::now();
         let key = secret.gate_key(rig.threads, terminal::steps("making keys"))?;
-        let (keygen, gate) = (start.elapsed(), Gate::six_bit(6, |x, bit| function(x) >> bit & 1 == 1)?);
+        let keygen = start.elapsed();
+        let gate = Gate::six_bit(6, |x, bit| function(x) >> bit & 1 == 1)?;
         let inputs = (0..6).map(|bit| secret.encrypt(INPUT >> bit & 1 == 1)).collect::<Result<Vec<_>>>()?;
         let gate = milliseconds(|| {
             let outputs = key.evaluate(&gate, &inputs, rig.threads, |_, _| {})?;

@@ -32,7 +32,8 @@ fn secret_keys_and_ciphertexts_round_trip_and_refuse_damage() {
     for set in Set::ALL.iter().copied().chain([Set::DEFAULT.with_secret(Distribution::Gaussian)]) {
         let secret = SecretKey::generate(set).unwrap();
         let ciphertext = secret.encrypt(true).unwrap();
-        let (key_file, file) = (secret.to_bytes().unwrap(), ciphertext.to_bytes().unwrap());
+        let key_file = secret.to_bytes().unwrap();
+        let file = ciphertext.to_bytes().unwrap();
         let read = SecretKey::from_bytes(&key_file).unwrap();
         assert_eq!((read.set(), read.error(&ciphertext)), (set, secret.error(&ciphertext)));
         assert_eq!(Ciphertext::from_bytes(&file).unwrap(), ciphertext);

@@ -13,10 +13,8 @@ fn read(name: &str) -> Vec<u8> {
 
 /// A gate key is too large to keep, so it is made again from its recorded randomness.
 fn check(accumulator: Accumulator, hash: &str) {
-    let (secret, one) = (
-        SecretKey::from_bytes(&read("fhew-secret.key")).unwrap(),
-        Ciphertext::from_bytes(&read("fhew-one.fhe")).unwrap(),
-    );
+    let secret = SecretKey::from_bytes(&read("fhew-secret.key")).unwrap();
+    let one = Ciphertext::from_bytes(&read("fhew-one.fhe")).unwrap();
     let threads = NonZeroUsize::new(2).unwrap();
     let file =
         secret.gate_key_from(&Seed::from_bytes(&[2; 32]), accumulator, threads, |_, _| {}).unwrap().to_bytes().unwrap();

@@ -26,7 +26,8 @@ pub fn truth_tables(secret: &SecretKey, key: &GateKey) {
         let [left, right, _] = wires.clone();
         for (at, gate) in GATES.into_iter().enumerate() {
             for (a, b) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
-                let (out, expected) = (key.gate(gate, &left[a], &right[b]).unwrap(), plain(gate, a == 1, b == 1));
+                let out = key.gate(gate, &left[a], &right[b]).unwrap();
+                let expected = plain(gate, a == 1, b == 1);
                 assert_eq!(secret.decrypt(&out).unwrap(), expected, "{key:?}: {gate:?} of {a} and {b}");
                 assert_eq!(secret.decrypt(&out.not()).unwrap(), !expected);
                 wires[at % 3][usize::from(expected)] = out;
@@ -35,7 +36,8 @@ pub fn truth_tables(secret: &SecretKey, key: &GateKey) {
         let inputs = wires.clone();
         for row in 0..8usize {
             let [a, b, c] = [0, 1, 2].map(|at| &inputs[at][row >> at & 1]);
-            let (out, expected) = (key.majority(a, b, c).unwrap(), row.count_ones() >= 2);
+            let out = key.majority(a, b, c).unwrap();
+            let expected = row.count_ones() >= 2;
             assert_eq!(secret.decrypt(&out).unwrap(), expected, "{key:?}: majority of {row:03b}");
             wires[row & 1][usize::from(expected)] = out;
         }
@@ -69,7 +71,8 @@ fn truth_tables_for_every_secret_and_accumulator() {
 #[test]
 fn ap_gates_at_std128_ap() {
     let (secret, key) = keys(paper::STD128_AP, Accumulator::Ap);
-    let (mut wire, mut expected) = (secret.encrypt(true).unwrap(), true);
+    let mut wire = secret.encrypt(true).unwrap();
+    let mut expected = true;
     for (gate, bit) in GATES.into_iter().zip([true, false, true, false, true, false]) {
         (wire, expected) = (key.gate(gate, &wire, &secret.encrypt(bit).unwrap()).unwrap(), plain(gate, expected, bit));
         assert_eq!(secret.decrypt(&wire).unwrap(), expected);
@@ -118,7 +121,8 @@ fn foreign_ciphertexts_are_refused() {
 
 #[test]
 fn progress_counts_up_to_its_total() {
-    let (secret, seen) = (SecretKey::generate(SHORT).unwrap(), Mutex::new(Vec::new()));
+    let secret = SecretKey::generate(SHORT).unwrap();
+    let seen = Mutex::new(Vec::new());
     let record = |done, total| seen.lock().unwrap().push((done, total));
     secret.gate_key(Accumulator::Ginx, NonZeroUsize::new(3).unwrap(), record).unwrap();
     assert!(seen.into_inner().unwrap().into_iter().eq((1..=1048).map(|done| (done, 1048))));

@@ -15,7 +15,9 @@ fn deviation(errors: &[f64]) -> f64 {
 
 /// Compares the key's noise with the model and with the record.
 pub fn check(secret: &SecretKey, key: &GateKey) {
-    let (set, accumulator, measured) = (key.set(), key.accumulator(), deviation(&errors(secret, key, 4)));
+    let set = key.set();
+    let accumulator = key.accumulator();
+    let measured = deviation(&errors(secret, key, 4));
     let model = set.deviation(accumulator);
     println!(
         "{} {accumulator:?}: measured {measured:.2}, model {model:.2}, {} bytes",
@@ -82,7 +84,8 @@ fn wide_words_follow_the_model() {
 fn the_default_set_follows_the_model_closely_and_in_its_tails() {
     for accumulator in ACCUMULATORS {
         let (secret, key) = keys(Set::DEFAULT, accumulator);
-        let (errors, model) = (errors(&secret, &key, 32), Set::DEFAULT.deviation(accumulator));
+        let errors = errors(&secret, &key, 32);
+        let model = Set::DEFAULT.deviation(accumulator);
         let ratio = (deviation(&errors) / model).powi(2);
         println!("{accumulator:?}: {} samples, {ratio:.3} of the model's variance", errors.len());
         assert!((0.85..1.1).contains(&ratio));

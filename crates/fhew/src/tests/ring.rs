@@ -23,7 +23,8 @@ fn schoolbook(a: &[u64], b: &[u64], modulus: u64) -> Vec<u64> {
 
 /// The mean square of the errors in as many coefficients as are expected.
 fn variance(key: &RingKey, ciphertext: &Rlwe, expected: &[u64]) -> f64 {
-    let (phase, q) = (key.phase(ciphertext).unwrap(), key.modulus());
+    let phase = key.phase(ciphertext).unwrap();
+    let q = key.modulus();
     let errors = phase.iter().zip(expected).map(|(&found, &expected)| found.abs_diff(expected));
     errors.map(|error| (error.min(q - error) as f64).powi(2)).sum::<f64>() / expected.len() as f64
 }
@@ -36,8 +37,11 @@ fn gadget_variance(bits: u32, base: u32) -> f64 {
 fn products_match_the_schoolbook_with_the_predicted_noise() {
     for (bits, base) in SHAPES {
         let key = RingKey::generate(DEGREE, bits, base).unwrap();
-        let (a, b, q) = (uniform(&key, 0), uniform(&key, 1), key.modulus());
-        let (small, fresh) = ([0, 1, 0, q - 1, 2], key.encrypt(&a).unwrap());
+        let a = uniform(&key, 0);
+        let b = uniform(&key, 1);
+        let q = key.modulus();
+        let small = [0, 1, 0, q - 1, 2];
+        let fresh = key.encrypt(&a).unwrap();
         let by_public = key.encrypt_gadget(&a).unwrap().multiply(&b).unwrap();
         let by_secret = key.encrypt_rgsw(&small).unwrap().multiply(&fresh).unwrap();
         for ratio in [
@@ -54,8 +58,11 @@ fn products_match_the_schoolbook_with_the_predicted_noise() {
 fn the_trace_keeps_one_coefficient_with_the_predicted_noise() {
     for (bits, base) in SHAPES {
         let key = RingKey::generate(DEGREE, bits, base).unwrap();
-        let (message, trace) = (uniform(&key, 2), key.trace_key().unwrap());
-        let (ciphertext, one, mut constant) = (key.encrypt(&message).unwrap(), gadget_variance(bits, base), 0.0);
+        let message = uniform(&key, 2);
+        let trace = key.trace_key().unwrap();
+        let ciphertext = key.encrypt(&message).unwrap();
+        let one = gadget_variance(bits, base);
+        let mut constant = 0.0;
         let bound = one * (DEGREE * DEGREE - 1) as f64 / 3.0;
         for at in (0..DEGREE).step_by(11) {
             let converted = trace.convert(&ciphertext.extract(at).unwrap()).unwrap();

@@ -162,7 +162,8 @@ impl Circuit {
             let cause = format!("the limits are {MAX_GATES} gates and {MAX_WIRES} wires; split the circuit");
             return Err(sizes.refuse(Code::TooLarge, cause));
         }
-        let (inputs, widths) = (inputs_line.widths("input", wire_count)?, outputs_line.widths("output", wire_count)?);
+        let inputs = inputs_line.widths("input", wire_count)?;
+        let widths = outputs_line.widths("output", wire_count)?;
 
         if widths.is_empty() {
             return Err(outputs_line.invalid("the circuit has no output; give it one"));

@@ -65,7 +65,8 @@ impl Circuit {
     }
 
     fn run<S: Scheme>(&self, schedule: Schedule<S>, generate: impl FnOnce() -> Result<S>) -> Result<Vec<bool>> {
-        let (scheme, bar) = (generate()?, terminal::progress("evaluating", schedule.bootstraps()));
+        let scheme = generate()?;
+        let bar = terminal::progress("evaluating", schedule.bootstraps());
         schedule.run(&scheme, self.threads, |done| bar.set_position(done as u64))
     }
 }

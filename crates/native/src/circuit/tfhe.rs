@@ -1,8 +1,12 @@
-//! Boolean circuits on the core's default parameters, with exclusive or for free.
+//! Boolean circuits on the core's default parameters, where XOR needs no bootstrap.
 //!
-//! A wire has the phase 0 or 1/2, so that exclusive or is a sum. An AND takes one operand x at 0 or 1/4, which one
-//! bootstrap makes and all of that wire's ANDs share. With the other operand y, x/4 + y/2 has four values, on which
-//! xy/2 + x/4 is negacyclic: a second bootstrap reads that, and x/4 is taken off again.
+//! A bit b is encrypted with the phase b/2, so XOR is addition on the torus. An AND of x and y first bootstraps x to
+//! the phase x/4, which all the ANDs that read x share. The sum x/4 + y/2 then takes four values, on which the function
+//! xy/2 + x/4 is negacyclic. So a second bootstrap can evaluate it:
+//!
+//! ```text
+//! xy/2 = Bootstrap(x/4 + y/2) − x/4
+//! ```
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -21,9 +25,9 @@ pub enum Op {
     Encrypt(bool),
     Xor,
     Not,
-    /// From 1/2 to 1/4.
+    /// A bootstrap from the phase b/2 to the phase b/4.
     Halve,
-    /// Not, at 1/4.
+    /// NOT of a bit that has the phase b/4.
     Complement,
     And,
 }
@@ -85,7 +89,8 @@ impl Scheme for Tfhe {
 struct Wire {
     half: usize,
     quarter: Option<usize>,
-    /// A bound on the noise, in deviations of a bootstrap's. Deviations add, however the terms are correlated.
+    /// A bound on the noise's standard deviation, in multiples of that of a bootstrap's output. The deviation of a sum
+    /// is at most the sum of the deviations, however the terms are correlated.
     deviation: u32,
 }
 
@@ -96,7 +101,7 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    /// A wire shares its bootstrap with its negation.
+    /// The gate that `gate` negates, or else `gate` itself. A wire and its negation share one bootstrap to b/4.
     fn source(&self, gate: usize) -> usize {
         if let Gate::Not(source) = self.gates[gate] { source } else { gate }
     }
@@ -126,15 +131,15 @@ impl Planner<'_> {
     }
 }
 
-/// The noisiest wire that, with a quarter added, enters an AND's bootstrap and fails at most once in 2^128.
+/// The largest deviation of y for which the bootstrap of x/4 + y/2 in an AND fails at most once in 2^128.
 fn max_deviation() -> u32 {
     let is_safe = |deviation: &u32| SET.failure_log2(2, 1, f64::from(deviation + 1).powi(2) * SET.variance()) <= -128.0;
     (4..).take_while(is_safe).last().expect("the default set has room for sums")
 }
 
 pub fn schedule(circuit: &Circuit, inputs: &[bool]) -> Result<Schedule<Tfhe>> {
-    let (mut planner, most) =
-        (Planner { gates: &circuit.gates, plan: Plan::default(), wires: Vec::new() }, max_deviation());
+    let mut planner = Planner { gates: &circuit.gates, plan: Plan::default(), wires: Vec::new() };
+    let most = max_deviation();
     let mut products = vec![0usize; circuit.gates.len()];
     for gate in &circuit.gates {
         if let Gate::And(a, b) = gate {

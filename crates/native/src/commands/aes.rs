@@ -31,7 +31,7 @@ pub struct WrapAesKey {
 impl WrapAesKey {
     /// Writes the AES key under homomorphic encryption.
     pub fn execute(self) -> Result<()> {
-        // The usual message repeats the path, which here would print a key that was typed in its place.
+        // The usual message quotes the path. If a key was typed in place of the path, that would print it.
         if !self.raw_key.exists() && from_hex(self.raw_key.as_os_str().as_encoded_bytes()).is_some() {
             let message =
                 "RAW_KEY_FILE is hex digits, and no such file exists; put the AES key in a file and name that";
@@ -45,12 +45,14 @@ impl WrapAesKey {
     }
 }
 
-/// A file of nothing but hex digits is text, even at the length of a raw key: random bytes are so once in 2^56.
+/// Reads a key as raw bytes or as hex. A file of only hex digits is taken as text even if it has the length of a raw
+/// key, since 16 random bytes are all hex digits only once in 2^56.
 fn raw_key(file: Zeroizing<Vec<u8>>) -> Result<Zeroizing<Vec<u8>>> {
     let decoded = text::decode(&file, Code::InvalidValue, "a key");
     let text = decoded.as_ref().map_or(&file[..], |text| text.as_bytes()).trim_ascii();
     if text.is_empty() || !text.iter().all(u8::is_ascii_hexdigit) {
-        // Base64 of 16 bytes has the length of a 24-byte key. A random key looks like text once in 2^22.
+        // A 16-byte key in base64 has the length of a raw 24-byte key, and must not be taken for one. A random key
+        // looks like text only once in 2^22.
         if !text.is_empty()
             && text.iter().fold(true, |all, byte| all & (byte.is_ascii_graphic() | byte.is_ascii_whitespace()))
         {

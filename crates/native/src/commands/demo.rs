@@ -16,7 +16,8 @@ const DEBT: u32 = 9_000;
 pub fn demo() -> Result<()> {
     let program = Program::from_json(include_bytes!("loan.json"))?;
     let inputs = values::parse(&format!(r#"{{ "income": {INCOME}, "debt": {DEBT} }}"#), program.inputs())?;
-    let (backend, threads) = (fheather_core::backend()?, all_threads());
+    let backend = fheather_core::backend()?;
+    let threads = all_threads();
     terminal::print(format!("approved = debt * 3 < income, with income = {INCOME} and debt = {DEBT}"))?;
     terminal::print(format!("back end: {backend}, threads: {threads}\n"))?;
 

@@ -95,7 +95,8 @@ fn describe_program(program: &Program, bytes: usize) -> Result<String> {
         };
         let [parts, optional_parts] =
             [cost.parts, cost.optional_parts].map(|parts| parts.iter().map(ToString::to_string).collect());
-        let (rotations, depth) = (cost.rotations, cost.depth);
+        let rotations = cost.rotations;
+        let depth = cost.depth;
         costs.push((mode.to_string(), CostDescription { rotations, depth, parts, optional_parts }));
     }
     let (inputs, outputs) = (types(program.inputs()), types(program.outputs()));

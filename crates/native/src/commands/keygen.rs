@@ -58,7 +58,8 @@ impl Keygen {
         public.write(&key.public_key()?.to_bytes())?;
         for (created, draft) in [secret, public, server].into_iter().enumerate() {
             draft.create().inspect_err(|_| {
-                // Nothing is encrypted under these keys yet, and left alone they would block the next attempt.
+                // Nothing has been encrypted under these keys yet, so they can be removed. If they stayed, they would
+                // block the next attempt.
                 for path in &paths[..created] {
                     let _ = fs::remove_file(path);
                 }

@@ -1,4 +1,4 @@
-//! Writes files whole or not at all, and over nothing of value.
+//! Writes files atomically, and never over a key or an input.
 
 use std::fs;
 use std::io::Write;
@@ -19,7 +19,7 @@ pub enum Readers {
     Anyone,
 }
 
-/// A file that has no name of its own until it is complete and on disk. Dropping it removes it.
+/// A temporary file, which gets its final name only once it is complete and on disk. Dropping it removes it.
 pub struct Draft {
     file: NamedTempFile,
     path: PathBuf,
@@ -40,7 +40,7 @@ impl Draft {
             let message = format!("{}: its folder does not exist; make that first", path.display());
             return Err(Error::new(Code::NotFound, message));
         }
-        // The kind alone, since the full error names the temporary file.
+        // Report only the kind of error, since the full error names the temporary file.
         let file =
             builder.tempfile_in(folder_of(path)).map_err(|error| failure("create", path)(error.kind().into()))?;
         Ok(Self { file, path: path.to_owned() })
@@ -105,7 +105,7 @@ impl Output {
     }
 }
 
-/// Goes by the contents, and by the name for a file that this version cannot read.
+/// Whether a file is a key. This is judged by its contents, or by its name if this version cannot read it.
 fn holds_key(path: &Path) -> bool {
     match read(path, MAX_FILE_BYTES).and_then(|bytes| fheather_core::inspect(&Zeroizing::new(bytes))) {
         Ok(summary) => !matches!(summary.kind, Kind::Upload | Kind::Result | Kind::FhewCiphertext),

@@ -11,7 +11,8 @@ const TRUTH_TABLES: &str = "11 22\n2 4 4\n3 4 4 5\n\n1 1 0 8 INV\n8 4 0 1 2 3 4 
 
 /// A sandbox with the public circuits.
 fn published() -> Sandbox {
-    let (folder, sandbox) = (repository().join("../shared/data/bristol"), Sandbox::new());
+    let folder = repository().join("../shared/data/bristol");
+    let sandbox = Sandbox::new();
     for name in ["adder64.txt", "neg64.txt", "zero_equal.txt", "aes_128.txt"] {
         sandbox.write(name, std::fs::read(folder.join(name)).unwrap());
     }
@@ -21,7 +22,8 @@ fn published() -> Sandbox {
 fn check_arithmetic(scheme: &str) {
     let sandbox = published();
     let run = |line: String| sandbox.run(&format!("circuit --scheme {scheme} {line}"));
-    let (a, b) = (0xfedc_ba98_7654_3210_u64, 0x0123_4567_f9ab_cdf5_u64);
+    let a = 0xfedc_ba98_7654_3210_u64;
+    let b = 0x0123_4567_f9ab_cdf5_u64;
     assert_eq!(run(format!("adder64.txt {a:x} {b:#X}")), format!("{:016x}\n", a.wrapping_add(b)));
     assert_eq!(run(format!("neg64.txt {a:x}")), format!("{:016x}\n", a.wrapping_neg()));
     assert_eq!(run("zero_equal.txt 0".into()), "1\n");

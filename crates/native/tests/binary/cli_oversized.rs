@@ -72,7 +72,8 @@ fn a_length_that_lies_is_not_believed() {
     let sandbox = Sandbox::new();
     let upload = sandbox.upload();
     // The count of fields is at 24, and then come "income" and "debt".
-    let (array, payload) = (26 + 1 + "income".len() + 1, 26 + 2 * 6 + "incomedebt".len());
+    let array = 26 + 1 + "income".len() + 1;
+    let payload = 26 + 2 * 6 + "incomedebt".len();
     for (offset, lie, code) in [
         (24, &[0xff; 2][..], "too-large"),
         (array, &[0xff; 4], "too-large"),

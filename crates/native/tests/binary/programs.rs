@@ -45,7 +45,8 @@ fn contributors_with_the_public_key_feed_one_run() {
 
 #[test]
 fn signed_values_keep_their_sign() {
-    let (a, b) = (-1234i16, 77i16);
+    let a = -1234i16;
+    let b = 77i16;
     let operations: [(_, _, &[_]); 4] =
         [("sub", "i16", &[0, 1]), ("lt", "bool", &[0, 1]), ("abs", "i16", &[0]), ("as", "i64", &[0])];
     let expected = json!({ "sub": a - b, "lt": a < b, "abs": a.abs(), "as": a.to_string() });
@@ -61,7 +62,8 @@ fn a_carry_crosses_all_of_a_u256() {
 
 #[test]
 fn division_rounds_toward_zero() {
-    let (a, b) = (-100i8, 7i8);
+    let a = -100i8;
+    let b = 7i8;
     let answer = evaluate("i8", [a.into(), b.into()], &[("div", "i8", &[0, 1]), ("rem", "i8", &[0, 1])]);
     assert_eq!(answer, json!({ "div": a / b, "rem": a % b }));
 }

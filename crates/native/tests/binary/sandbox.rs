@@ -143,7 +143,8 @@ impl Sandbox {
     }
 
     pub fn refuses_command(&self, mut command: Command, code: &str, words: &[&str]) {
-        let (before, line) = (self.list("."), format!("{command:?}"));
+        let before = self.list(".");
+        let line = format!("{command:?}");
         let Output { status, stdout, stderr } = command.output().unwrap();
         let message = String::from_utf8(stderr).unwrap();
         assert_eq!(status.code(), Some(1), "{line}: {message}");

@@ -30,7 +30,8 @@ fn stored(part: &str) -> String {
 }
 
 fn the_main_job_runs_over_http_and_keys_outlast_a_restart(sandbox: Sandbox) {
-    let (server, upload) = (Server::start(&sandbox), sandbox.upload());
+    let server = Server::start(&sandbox);
+    let upload = sandbox.upload();
     assert_eq!(server.parts(), json!([]));
     let problem = server.evaluate(LOAN, &upload).is_problem(409, "not-found", &[&KEYS.id]);
     assert_eq!(problem["missingParts"], json!(["compute", "lwr", "packing"]));
@@ -61,7 +62,8 @@ fn the_main_job_runs_over_http_and_keys_outlast_a_restart(sandbox: Sandbox) {
 fn a_public_upload_needs_no_lwr_part(sandbox: Sandbox) {
     sandbox.write("public.key", &KEYS.public);
     sandbox.run("encrypt --key public.key --program loan.json values.json -o upload");
-    let (server, upload) = (Server::start(&sandbox), sandbox.read("upload"));
+    let server = Server::start(&sandbox);
+    let upload = sandbox.read("upload");
     assert_eq!(server.put("compute", &KEYS.compute).status, 204);
     assert_eq!(server.evaluate(LOAN, &upload).is_problem(409, "not-found", &[])["missingParts"], json!(["packing"]));
     assert_eq!(server.put("packing", &KEYS.packing).status, 204);
@@ -82,7 +84,9 @@ fn a_part_is_written_once_and_whole(sandbox: Sandbox) {
 }
 
 fn bad_parts_are_refused_and_leave_nothing(sandbox: Sandbox) {
-    let (server, other, part) = (Server::start(&sandbox), sandbox.other_key(), &KEYS.lwr);
+    let server = Server::start(&sandbox);
+    let other = sandbox.other_key();
+    let part = &KEYS.lwr;
     let longer = [part, &b"\0"[..]].concat();
     server.put("lwr", &part[..part.len() - 1]).is_problem(400, "corrupt", &[]);
     server.put("lwr", changed(part)).is_problem(400, "corrupt", &[]);
@@ -101,7 +105,8 @@ fn bad_parts_are_refused_and_leave_nothing(sandbox: Sandbox) {
 }
 
 fn a_part_damaged_on_disk_is_asked_for_again(sandbox: Sandbox) {
-    let (server, upload) = (Server::start(&sandbox), sandbox.upload());
+    let server = Server::start(&sandbox);
+    let upload = sandbox.upload();
     server.put_keys();
     sandbox.write_object(&stored("lwr"), changed(&KEYS.lwr));
     assert_eq!(server.evaluate(LOAN, &upload).is_problem(409, "not-found", &[])["missingParts"], json!(["lwr"]));
@@ -110,7 +115,9 @@ fn a_part_damaged_on_disk_is_asked_for_again(sandbox: Sandbox) {
 }
 
 fn bad_evaluations_are_refused(sandbox: Sandbox) {
-    let (server, upload, other) = (Server::start(&sandbox), sandbox.upload(), sandbox.other_key());
+    let server = Server::start(&sandbox);
+    let upload = sandbox.upload();
+    let other = sandbox.other_key();
     server.evaluate(LOAN, &upload[..upload.len() - 1]).is_problem(400, "corrupt", &["input 1"]);
     server.evaluate(LOAN, &changed(&upload)).is_problem(400, "corrupt", &["input 1"]);
     server.evaluate(LOAN, &later_version(&upload)).is_problem(400, "unsupported-version", &["input 1"]);
@@ -123,7 +130,9 @@ fn bad_evaluations_are_refused(sandbox: Sandbox) {
     sandbox.write("debt.json", r#"{ "debt": 1 }"#);
     sandbox.run("encrypt --key secret.key --program loan.json --field income income.json -o income");
     sandbox.run("encrypt --key other.key --program loan.json --field debt debt.json -o debt");
-    let (program, income, debt) = (("program", LOAN.as_bytes()), sandbox.read("income"), sandbox.read("debt"));
+    let program = ("program", LOAN.as_bytes());
+    let income = sandbox.read("income");
+    let debt = sandbox.read("debt");
     assert_eq!(server.evaluate(LOAN, &income).is_problem(400, "invalid-value", &[])["field"], "debt");
     server.post(&[program, ("input", &income), ("input", &debt)]).is_problem(400, "wrong-key", &[&other, &KEYS.id]);
 
@@ -148,7 +157,8 @@ fn wrong_paths_and_methods_are_problems_too(sandbox: Sandbox) {
 }
 
 fn only_loopback_hosts_and_origins_are_served(sandbox: Sandbox) {
-    let (server, path) = (Server::start(&sandbox), format!("/v1/keys/{}", KEYS.id));
+    let server = Server::start(&sandbox);
+    let path = format!("/v1/keys/{}", KEYS.id);
     server.send("GET", &path, &[("host", "site.example")], ()).is_problem(403, "unauthorized", &["Host"]);
     let refused = server.send("PUT", &job_path(), &[("origin", "https://site.example"), FORM], form(&[]));
     refused.is_problem(403, "unauthorized", &["origin"]);
@@ -164,7 +174,9 @@ fn only_loopback_hosts_and_origins_are_served(sandbox: Sandbox) {
 }
 
 fn a_job_starts_once_and_stops_when_it_is_removed(sandbox: Sandbox) {
-    let (mut server, upload, long) = (Server::start(&sandbox), sandbox.upload(), long_program(50));
+    let mut server = Server::start(&sandbox);
+    let upload = sandbox.upload();
+    let long = long_program(50);
     server.put_keys();
     let entries = [("program", long.as_bytes()), ("input", &upload)];
     let (path, _) = server.order(&entries);
@@ -188,7 +200,9 @@ fn a_part_comes_in_pieces_across_a_restart(sandbox: Sandbox) {
     let put = |server: &Server, upload: u8, from: usize, to: usize| {
         server.put(&format!("lwr?upload={upload:032}&offset={from}"), &KEYS.lwr[from..to])
     };
-    let (server, step, end) = (Server::start(&sandbox), 4 << 20, KEYS.lwr.len());
+    let server = Server::start(&sandbox);
+    let step = 4 << 20;
+    let end = KEYS.lwr.len();
     assert_eq!([0, 0, step].map(|from| put(&server, 1, from, from + step).status), [202; 3]);
     put(&server, 2, step, end).is_problem(409, "not-found", &["anew"]);
     put(&server, 2, 0, 100).is_problem(400, "invalid-value", &["not the last"]);

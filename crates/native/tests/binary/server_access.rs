@@ -48,7 +48,8 @@ fn only_a_sound_token_is_taken_and_none_is_logged() {
     let next = SECRET.to_uppercase();
     sandbox.write("next.key", &next);
     let mut server = guarded(&sandbox, "--jwt-key next.key");
-    let (path, now) = (format!("/v1/keys/{}", KEYS.id), UNIX_EPOCH.elapsed().unwrap().as_secs());
+    let path = format!("/v1/keys/{}", KEYS.id);
+    let now = UNIX_EPOCH.elapsed().unwrap().as_secs();
     let refusal = server.get(&path);
     refusal.is_problem(401, "unauthorized", &["needs a bearer token"]);
     assert_eq!(refusal.headers["www-authenticate"], REALM);
@@ -96,7 +97,8 @@ fn only_a_sound_token_is_taken_and_none_is_logged() {
 fn each_route_needs_its_scopes_and_no_other() {
     let sandbox = Sandbox::new();
     let mut server = guarded(&sandbox, "");
-    let (key, job) = (format!("/v1/keys/{}", KEYS.id), job_path());
+    let key = format!("/v1/keys/{}", KEYS.id);
+    let job = job_path();
     let (values, value) = (format!("{key}/values"), format!("{key}/values/-{:032}", 0));
     let routes: [(&str, &str, &[&str]); 15] = [
         ("GET", &key, &[]),
@@ -151,12 +153,15 @@ fn a_minted_token_names_its_audience_and_a_secret_given_as_a_path_is_not_printed
 }
 
 fn no_tenant_can_reach_or_detect_the_things_of_another(sandbox: Sandbox) {
-    let (mut server, upload) = (guarded(&sandbox, ""), sandbox.upload());
+    let mut server = guarded(&sandbox, "");
+    let upload = sandbox.upload();
     let [ann, bob] = ["ann", "bob"].map(|subject| mint(&sandbox, subject, &SCOPES));
     server.token.clone_from(&ann);
     let fields = store(&server, "figures", &upload)["fields"].take();
     let handles = json!({ "income": [fields["income"]], "debt": [fields["debt"]] }).to_string();
-    let (key, job, value) = (format!("/v1/keys/{}", KEYS.id), job_path(), value_path(&fields["debt"]));
+    let key = format!("/v1/keys/{}", KEYS.id);
+    let job = job_path();
+    let value = value_path(&fields["debt"]);
     let paths = [&key, &format!("{key}/values"), &value, &job, &format!("{job}/result")];
     let order = [("program", LOAN.as_bytes()), ("handles", handles.as_bytes())];
     let probe = |server: &Server| {
@@ -208,7 +213,8 @@ fn with_tokens_any_host_is_served_and_only_listed_origins() {
 
 fn limits_are_kept_and_pass_when_there_is_room(sandbox: Sandbox) {
     let flags = "--max-body 1 --max-storage 34 --max-rotations 30000 --max-jobs 2 --max-queue 3";
-    let (mut server, upload) = (guarded(&sandbox, flags), sandbox.upload());
+    let mut server = guarded(&sandbox, flags);
+    let upload = sandbox.upload();
     let long = long_program(50);
     let start = |server: &Server| server.order(&[("program", long.as_bytes()), ("input", &upload)]);
     server.token = mint(&sandbox, "ann", &SCOPES);

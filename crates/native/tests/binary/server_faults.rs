@@ -54,14 +54,16 @@ fn results(process: &Server) -> usize {
 }
 
 fn what_was_acknowledged_survives_a_kill(sandbox: Sandbox) {
-    let (mut server, upload) = (Server::start(&sandbox), sandbox.upload());
+    let mut server = Server::start(&sandbox);
+    let upload = sandbox.upload();
     server.put_keys();
     let done = order(&server, LOAN, &upload);
     let result = server.collect(&done).body;
     server.wait_for_log("evaluating");
     let running = order_square(&server, &sandbox);
     server.wait_for_log("evaluating");
-    let (queued, deleted) = (order(&server, LOAN, &upload), store(&server, "deleted", &upload));
+    let queued = order(&server, LOAN, &upload);
+    let deleted = store(&server, "deleted", &upload);
     assert_eq!(server.send("DELETE", &deleted, &[], ()).status, 204);
     let value = store(&server, "kept", &upload);
     drop(server);
@@ -90,9 +92,11 @@ fn a_job_that_always_fails_ends_as_failed(sandbox: Sandbox) {
 }
 
 fn results_and_pieces_expire_and_stored_values_do_not(sandbox: Sandbox) {
-    let (server, upload) = (Server::start(&sandbox), sandbox.upload());
+    let server = Server::start(&sandbox);
+    let upload = sandbox.upload();
     server.put_keys();
-    let (value, job) = (store(&server, "kept", &upload), order(&server, LOAN, &upload));
+    let value = store(&server, "kept", &upload);
+    let job = order(&server, LOAN, &upload);
     check_loan(&server, &sandbox, &job);
     let piece = format!("/v1/keys/{}/parts/lwr?upload={:032}&offset=0", sandbox.other_key(), 1);
     let other = fheather_core::SecretKey::from_bytes(&sandbox.read("other.key")).unwrap();
@@ -142,9 +146,11 @@ fn a_full_disk_loses_nothing_and_the_server_recovers() {
         assert_eq!(outcome.unwrap_err().kind(), io::ErrorKind::StorageFull);
     };
 
-    let (mut server, upload) = (start(), sandbox.upload());
+    let mut server = start();
+    let upload = sandbox.upload();
     server.put_keys();
-    let (value, job) = (store(&server, "before", &upload), order_square(&server, &sandbox));
+    let value = store(&server, "before", &upload);
+    let job = order_square(&server, &sandbox);
     fill();
     let refused = server.send("POST", &format!("/v1/keys/{}/values?name=during", KEYS.id), &[], &upload);
     refused.is_problem(503, "busy", &["full"]);
@@ -172,7 +178,8 @@ fn a_full_disk_loses_nothing_and_the_server_recovers() {
 
 #[test]
 fn a_folder_in_use_or_of_a_later_release_is_refused() {
-    let (sandbox, line) = (Sandbox::new(), "serve --listen 127.0.0.1:0 --data data");
+    let sandbox = Sandbox::new();
+    let line = "serve --listen 127.0.0.1:0 --data data";
     let server = Server::start(&sandbox);
     sandbox.refuses(line, "busy", &["another server", "--data"]);
     assert_eq!(server.parts(), json!([]));
@@ -186,7 +193,8 @@ fn a_folder_in_use_or_of_a_later_release_is_refused() {
 fn a_database_without_its_log_is_whole_after_a_stop_and_refused_if_it_is_empty() {
     for is_orderly in [true, false] {
         let sandbox = Sandbox::new();
-        let (server, upload) = (Server::start(&sandbox), sandbox.upload());
+        let server = Server::start(&sandbox);
+        let upload = sandbox.upload();
         let value = store(&server, "kept", &upload);
         server.signal(if is_orderly { "TERM" } else { "KILL" });
         server.wait();
@@ -211,7 +219,8 @@ fn a_bucket_with_other_objects_is_refused() {
 #[test]
 fn another_worker_finishes_the_job_of_one_that_is_killed_or_frozen() {
     let sandbox = Sandbox::shared();
-    let (server, mut killed) = (Server::with(&sandbox, "--threads 0"), Server::worker(&sandbox));
+    let server = Server::with(&sandbox, "--threads 0");
+    let mut killed = Server::worker(&sandbox);
     server.put_keys();
     let job = order_square(&server, &sandbox);
     killed.wait_for_log("evaluating");
@@ -232,9 +241,11 @@ fn another_worker_finishes_the_job_of_one_that_is_killed_or_frozen() {
 #[test]
 fn a_job_rides_out_a_restart_of_nats() {
     let sandbox = Sandbox::shared();
-    let (server, mut worker) = (Server::with(&sandbox, "--threads 0"), Server::worker(&sandbox));
+    let server = Server::with(&sandbox, "--threads 0");
+    let mut worker = Server::worker(&sandbox);
     server.put_keys();
-    let (job, upload) = (order_square(&server, &sandbox), sandbox.upload());
+    let job = order_square(&server, &sandbox);
+    let upload = sandbox.upload();
     worker.wait_for_log("evaluating");
     let mut nats = sandbox.shared.as_ref().unwrap().nats();
     nats.kill();
@@ -252,7 +263,8 @@ fn a_job_rides_out_a_restart_of_nats() {
 #[test]
 fn two_servers_share_keys_values_and_work() {
     let sandbox = Sandbox::shared();
-    let ([first, second], upload) = ([0, 1].map(|_| Server::with(&sandbox, "--threads 1")), sandbox.upload());
+    let [first, second] = [0, 1].map(|_| Server::with(&sandbox, "--threads 1"));
+    let upload = sandbox.upload();
     first.put_keys();
     assert!(first.get(&store(&second, "shared", &upload)).body == upload);
     let mut jobs = 0;

@@ -29,7 +29,8 @@ fn clear_values(names: &[&str]) -> Value {
 
 /// A sandbox with a copy of the folder and its secret key, and the path of that key on a server.
 fn restore() -> (Sandbox, String) {
-    let (sandbox, frozen) = (Sandbox::new(), repository().join("tests/fixtures/format-1"));
+    let sandbox = Sandbox::new();
+    let frozen = repository().join("tests/fixtures/format-1");
     for entry in WalkDir::new(frozen.join("data")).into_iter().map(Result::unwrap) {
         let copy = sandbox.path(entry.path().strip_prefix(&frozen).unwrap().to_str().unwrap());
         if entry.path().is_dir() { fs::create_dir(copy) } else { fs::write(copy, fs::read(entry.path()).unwrap()) }
@@ -69,7 +70,8 @@ fn a_tenant_finds_its_key_values_and_jobs() {
     assert_eq!(again.json(), *whole);
 
     let [done, running, queued, cancelled] = [1, 2, 3, 4].map(|number| format!("/v1/jobs/{number:032}"));
-    let (program, upload) = (program(), fixture("upload-seeded.fhe"));
+    let program = program();
+    let upload = fixture("upload-seeded.fhe");
     let order = form(&[("program", &program), ("input", &upload), ("keep", br#"["u32"]"#)]);
     assert_eq!(server.send("PUT", &done, &[FORM], order).json()["state"], "done");
     assert_eq!(sandbox.decrypt(&server.collect(&done).body), clear_values(&["u16"]));
@@ -92,7 +94,8 @@ fn the_anonymous_tenant_finds_its_values_and_finishes_its_upload() {
     assert_eq!(server.get(&key).json()["parts"], json!([]));
 
     // Its one piece starts the same bytes that the other tenant has whole.
-    let (part, offset) = (sandbox.read_object(&sandbox.objects("parts")[0]), 256 << 10);
+    let part = sandbox.read_object(&sandbox.objects("parts")[0]);
+    let offset = 256 << 10;
     let path = format!("{key}/parts/packing?upload={:032}&offset={offset}", 1);
     assert_eq!(server.send("PUT", &path, &[], &part[offset..]).status, 204);
     let result = server.post(&[("program", &fixture("copy.json")), ("input", &fixture("upload-seeded.fhe"))]);

@@ -25,7 +25,9 @@ fn schemathesis_finds_no_fault(sandbox: Sandbox) {
     let stored = server.send("POST", &format!("/v1/keys/{}/values", KEYS.id), &[], &upload).json();
     let (job, _) = server.order(&[("name", b"loan"), ("input", &upload)]);
     assert_eq!(server.collect(&job).status, 200);
-    let (key, value, job) = (&KEYS.id, &stored["fields"]["debt"]["id"], job.rsplit('/').next().unwrap());
+    let key = &KEYS.id;
+    let value = &stored["fields"]["debt"]["id"];
+    let job = job.rsplit('/').next().unwrap();
     let settings = format!(
         r#"
         # No schema can describe a ciphertext, a program or a value's id, so these may refuse what fits theirs.

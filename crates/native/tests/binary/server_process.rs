@@ -93,7 +93,8 @@ impl Server {
 
     pub fn spawn(mut command: Command) -> Self {
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (log, lines) = (Arc::<Mutex<Vec<_>>>::default(), BufReader::new(process.stderr.take().unwrap()).lines());
+        let log = Arc::<Mutex<Vec<_>>>::default();
+        let lines = BufReader::new(process.stderr.take().unwrap()).lines();
         let copy = log.clone();
         let logger =
             thread::spawn(move || lines.map_while(Result::ok).for_each(|line| copy.lock().unwrap().push(line)));

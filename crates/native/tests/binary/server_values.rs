@@ -42,7 +42,9 @@ pub fn bytes_upload(length: usize) -> Vec<u8> {
 }
 
 fn values_are_stored_once_as_they_came_and_deleted_by_field(sandbox: Sandbox) {
-    let (server, upload, name) = (Server::start(&sandbox), sandbox.upload(), "../größe & 'co'?\n");
+    let server = Server::start(&sandbox);
+    let upload = sandbox.upload();
+    let name = "../größe & 'co'?\n";
     let stored = store(&server, name, &upload);
     assert_eq!((&stored["name"], &stored["fields"]["debt"]["type"]), (&json!(name), &json!("u32")));
     assert_eq!(store(&server, name, &upload), stored);
@@ -66,13 +68,15 @@ fn values_are_stored_once_as_they_came_and_deleted_by_field(sandbox: Sandbox) {
 }
 
 fn values_are_listed_by_prefix_in_pages(sandbox: Sandbox) {
-    let (server, upload) = (Server::start(&sandbox), sandbox.upload());
+    let server = Server::start(&sandbox);
+    let upload = sandbox.upload();
     let mut names: Vec<_> = (0..230).map(|number| format!("bid/{number}")).collect();
     names.extend(["", "bid", "bids", "ä", &"z".repeat(200)].map(String::from));
     names.iter().for_each(|name| drop(store(&server, name, &upload)));
     names.sort();
     for prefix in ["", "bid/", "bid/22", "ä", "%", &"z".repeat(5000)] {
-        let (mut listed, mut after) = (Vec::new(), Some(String::new()));
+        let mut listed = Vec::new();
+        let mut after = Some(String::new());
         while let Some(query) = after {
             let page = server.get(&format!("{}?prefix={}{query}", values(), encode(prefix))).json();
             listed.extend(page["values"].as_array().unwrap().iter().map(|value| value["name"].clone()));
@@ -83,7 +87,8 @@ fn values_are_listed_by_prefix_in_pages(sandbox: Sandbox) {
 }
 
 fn handles_are_inputs_and_a_key_is_deleted_with_all_that_hangs_on_it(sandbox: Sandbox) {
-    let (mut server, upload) = (Server::start(&sandbox), sandbox.upload());
+    let mut server = Server::start(&sandbox);
+    let upload = sandbox.upload();
     server.put_keys();
     let fields = store(&server, "", &upload)["fields"].take();
     let crossed = json!({ "income": [fields["debt"]], "debt": [fields["income"]] }).to_string();
@@ -135,7 +140,8 @@ fn a_page_ends_early_at_values_with_many_fields() {
 #[test]
 fn stores_that_come_together_keep_to_the_limit() {
     let sandbox = Sandbox::new();
-    let (server, upload) = (&Server::with(&sandbox, "--max-storage 1"), &bytes_upload(240_000));
+    let server = &Server::with(&sandbox, "--max-storage 1");
+    let upload = &bytes_upload(240_000);
     let post = |name| server.send("POST", &format!("{}?name={name}", values()), &[], upload).status;
     std::thread::scope(|scope| (0..30).for_each(|name| drop(scope.spawn(move || post(name)))));
     (30..35).for_each(|name| assert!([200, 413].contains(&post(name))));
@@ -151,7 +157,8 @@ fn a_registered_program_shows_only_its_signature_and_others_can_be_refused() {
     sandbox.refuses("serve --programs programs", "invalid-program", &["loan.json"]);
     sandbox.write("programs/loan.json", format!("\u{feff}{LOAN}"));
 
-    let (server, upload) = (Server::with(&sandbox, "--programs programs --only-registered"), sandbox.upload());
+    let server = Server::with(&sandbox, "--programs programs --only-registered");
+    let upload = sandbox.upload();
     let inputs = json!([{ "name": "income", "type": "u32" }, { "name": "debt", "type": "u32" }]);
     let signature = json!({ "name": "loan", "inputs": inputs, "outputs": [{ "name": "approved", "type": "bool" }] });
     assert_eq!(server.get("/v1/programs/loan").json(), signature);

@@ -1,4 +1,7 @@
-//! Who may call. With token keys, whoever has a token, from the listed origins. Without, this machine and its pages.
+//! Authentication and CORS.
+//!
+//! A server with token keys admits any caller with a valid token, and pages from the listed origins. A server without
+//! them admits only this machine, and pages that it serves on loopback.
 
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
@@ -59,7 +62,8 @@ impl Access {
 
     /// Lets the admitted pages read the responses.
     pub fn cors(&self) -> CorsLayer {
-        let (is_open, listed) = (self.is_open(), self.origins.clone());
+        let is_open = self.is_open();
+        let listed = self.origins.clone();
         let admits = move |origin: &HeaderValue, _: &Parts| {
             (is_open && is_loopback_origin(origin)) || listed.iter().any(|listed| listed == "*" || listed == origin)
         };
@@ -94,7 +98,8 @@ impl Caller {
     }
 }
 
-/// Checks `Host`, against DNS rebinding, and `Origin`: a browser posts a form without asking CORS first.
+/// Guards a server that has no authentication. It checks `Host` against DNS rebinding, and checks `Origin` because a
+/// browser posts a form with no CORS preflight.
 pub async fn keep_to_loopback(request: Request, next: Next) -> Result<Response, Problem> {
     let headers = request.headers();
     let message = if !headers.get(header::HOST).is_some_and(|host| is_loopback_host(host.as_bytes())) {

@@ -17,10 +17,11 @@ use crate::options;
 use crate::tokens::Scope;
 use crate::values::ValueId;
 
-/// Handles in one job.
+/// The most handles of stored values that one job may name.
 const MAX_HANDLES: usize = 1 << 16;
 
-/// A tenant may have this many times its limit of jobs on record, counting those that wait to be collected.
+/// A tenant may have this many times its limit of unfinished jobs on record, counting the finished jobs whose results
+/// have not been collected.
 const RECORDS_PER_JOB: usize = 10;
 
 /// Numbers the distinct values that handles name, in the order of their first use.
@@ -44,7 +45,8 @@ impl Distinct {
 impl Api {
     /// Refuses one more job, of `bytes`, if the queue is full.
     pub(super) fn check_room(&self, tenant: Tenant, bytes: usize) -> Result<(), Problem> {
-        let (max_jobs, postings) = (self.limits.max_jobs.get() as usize, self.status.board.postings());
+        let max_jobs = self.limits.max_jobs.get() as usize;
+        let postings = self.status.board.postings();
         let own = || postings.range(JobName::all_of(tenant)).map(|(_, posting)| &posting.job);
         let unfinished = || own().filter(|job| !job.has_ended());
         let message = if unfinished().count() >= max_jobs {
@@ -65,8 +67,8 @@ impl Api {
         Err(Problem::overloaded(message))
     }
 
-    /// Queues the job that a form orders, whose digest is `request`. Gives the job that then has the name,
-    /// which may be an earlier one.
+    /// Queues the job that a form describes; `request` is the form's digest. Returns the job that then has the name,
+    /// which is an earlier one if the request is a retry.
     pub(super) async fn admit(
         &self,
         caller: &Caller,
@@ -102,7 +104,8 @@ impl Api {
         files.extend(stored);
 
         let order = Order { terms, program, files };
-        let (bytes, program_bytes) = (order.to_bytes(), order.program.len());
+        let bytes = order.to_bytes();
+        let program_bytes = order.program.len();
         let lower = move |rotations| {
             order.lower(NonZeroUsize::MIN, rotations).map(|evaluation| (evaluation.key_id(), evaluation.cost().clone()))
         };

@@ -17,7 +17,7 @@ use crate::options::{self, Limits};
 use crate::quota::Quota;
 use crate::registry::Registry;
 
-/// What all requests share.
+/// The configuration, limits and storage that every handler can reach.
 pub struct Api {
     pub status: Status,
     pub access: Access,

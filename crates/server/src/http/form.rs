@@ -1,4 +1,4 @@
-//! The forms that carry a program.
+//! The multipart forms in which a client sends a program and its inputs.
 
 use std::convert::Infallible;
 
@@ -44,7 +44,7 @@ impl Form {
         Ok(Self(entries))
     }
 
-    /// The same for two forms with the same entries, whatever their boundaries.
+    /// A hash of the entries. It does not depend on the multipart boundary, which a retry may choose anew.
     pub fn digest(&self) -> Id {
         let pieces: Vec<&[u8]> = self.0.iter().flat_map(|(name, bytes)| [name.as_bytes(), bytes]).collect();
         Id::of("fheather 1 request", &pieces)

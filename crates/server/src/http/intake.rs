@@ -1,4 +1,5 @@
-//! Keeps the bodies of requests and responses within a budget of memory, and reads requests within one of time.
+//! Limits the memory that the bodies of requests and responses take, and the time that a request's body may take to
+//! arrive.
 
 use std::collections::HashMap;
 use std::pin::Pin;
@@ -17,15 +18,17 @@ use super::problem::Problem;
 use crate::lock;
 use crate::names::Tenant;
 
-/// A body may fall behind this pace by its patience, and cannot get ahead of it.
+/// The slowest rate that a client may keep up. Each byte that arrives moves the deadline on by this much, but never to
+/// more than the timeout from now, so a fast start earns no credit for a later stall.
 const TIME_PER_BYTE: Duration = Duration::from_millis(1);
-/// How long a refused body is read and thrown away.
+/// How long the rest of a refused request's body is read and discarded.
 const LINGER: Duration = Duration::from_secs(5);
 
-/// The budget. A tenant may hold at most twice what it leaves free, so no few tenants can use it up.
+/// The memory budget for bodies. A tenant may hold at most twice as many bytes as remain free, so a few tenants cannot
+/// exhaust it.
 pub struct Intake {
     ledger: Arc<Mutex<Ledger>>,
-    /// How long a body may stall.
+    /// The timeout: how long a body may stall.
     patience: Duration,
 }
 
@@ -34,7 +37,7 @@ struct Ledger {
     held: HashMap<Tenant, usize>,
 }
 
-/// A claim on the budget, given back when dropped.
+/// A reservation of bytes from the budget, which is released when it is dropped.
 pub struct Claim {
     ledger: Arc<Mutex<Ledger>>,
     tenant: Tenant,
@@ -63,7 +66,7 @@ impl Claim {
         Ok(())
     }
 
-    /// A response's body, which holds the claim until it is sent.
+    /// Makes a response's body that keeps the reservation until it has been sent.
     pub fn hold(self, bytes: Vec<u8>) -> Bytes {
         struct Held(Vec<u8>, #[expect(dead_code, reason = "it is only dropped")] Claim);
         impl AsRef<[u8]> for Held {
@@ -97,9 +100,11 @@ impl Intake {
         too_large: impl Fn() -> Problem,
     ) -> Result<(Vec<u8>, Claim), Problem> {
         let stated = usize::try_from(body.size_hint().lower()).ok().filter(|stated| *stated <= limit);
-        // What does not fit now is refused before it is sent.
+        // If the stated length does not fit in the budget now, refuse before the client sends the body.
         drop(self.claim(tenant, stated.ok_or_else(&too_large)?)?);
-        let (mut chunks, mut bytes, mut claim) = (body.into_data_stream(), Vec::new(), self.claim(tenant, 0)?);
+        let mut chunks = body.into_data_stream();
+        let mut bytes = Vec::new();
+        let mut claim = self.claim(tenant, 0)?;
         let mut deadline = Instant::now() + self.patience;
         let slow = |_| {
             Problem::new(Code::Busy, "the request's body came too slowly; send it again")
@@ -119,8 +124,8 @@ impl Intake {
     }
 }
 
-/// A body whose unread rest is read and thrown away when it is dropped. Closing on a client that is still sending
-/// would reset the connection, and lose the refusal.
+/// A request body whose unread remainder is read and discarded when it is dropped. Closing the socket while the client
+/// is still sending would reset the connection, and the client would never see the error response.
 pub struct Lingering(pub Body);
 
 impl HttpBody for Lingering {

@@ -23,7 +23,7 @@ use crate::names::{Id, JobName};
 use crate::tokens::Scope;
 use crate::values::NewValue;
 
-/// The longest that a request is kept waiting, which is within what proxies allow.
+/// The longest that a long poll is held open. It is below the timeouts of common proxies.
 const MAX_WAIT: Duration = Duration::from_secs(25);
 
 #[derive(Serialize, ToSchema)]
@@ -56,7 +56,7 @@ async fn find(api: &Api, name: JobName) -> Result<Job, Problem> {
     api.status.storage.job(name).await?.ok_or_else(absent)
 }
 
-/// The claim under which a job was done.
+/// The id of the attempt that produced a finished job's result.
 fn claim_of(job: Job) -> Result<Id, Problem> {
     let problem = match job.state {
         Stage::Done { claim } => return Ok(claim),
@@ -178,7 +178,8 @@ pub async fn result(State(api): State<Arc<Api>>, caller: Caller, Path(id): Path<
 pub async fn keep(State(api): State<Arc<Api>>, caller: Caller, Path(id): Path<Id>) -> Result<Json<Stored>, Problem> {
     let name = JobName { tenant: caller.tenant(&[Scope::Run, Scope::Store])?, id };
     let job = find(&api, name).await?;
-    let (key, claim) = (job.key(name), claim_of(job)?);
+    let key = job.key(name);
+    let claim = claim_of(job)?;
     let kept = api.status.storage.objects.get(&jobs::kept_object(name, claim)).await?;
     let absent = || Problem::new(Code::NotFound, "the job kept no output; name some in \"keep\"");
     let (key, bytes) = key.zip(kept).ok_or_else(absent)?;

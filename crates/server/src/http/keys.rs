@@ -68,7 +68,9 @@ pub async fn upload(
     Query(Place { upload, offset }): Query<Place>,
     body: Body,
 ) -> Result<StatusCode, Problem> {
-    let (key, part, offset) = (caller.key(&[Scope::Keys], &key_id)?, part.parse::<Part>()?, offset as usize);
+    let key = caller.key(&[Scope::Keys], &key_id)?;
+    let part = part.parse::<Part>()?;
+    let offset = offset as usize;
     let too_large = || {
         let message = format!("the body passes the {} bytes of the {part} part; send that part alone", part.byte_len());
         Problem::new(Code::TooLarge, message)
@@ -111,7 +113,8 @@ pub async fn remove(
     caller: Caller,
     Path(key_id): Path<String>,
 ) -> Result<StatusCode, Problem> {
-    let (key, storage) = (caller.key(&[Scope::Keys, Scope::Delete], &key_id)?, &api.status.storage);
+    let key = caller.key(&[Scope::Keys, Scope::Delete], &key_id)?;
+    let storage = &api.status.storage;
     storage.remove_jobs(key).await?;
     storage.delete_key(key).await?;
     Ok(StatusCode::NO_CONTENT)

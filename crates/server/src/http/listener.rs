@@ -15,14 +15,16 @@ use tokio_io_timeout::TimeoutStream;
 
 use crate::Phase;
 
-/// With [`BUFFER_BYTES`] each, this bounds the memory of connections. More wait in the system's queue.
+/// The most open connections. Each buffers up to [`BUFFER_BYTES`], so this bounds their memory. Further ones wait in
+/// the system's backlog.
 const MAX_CONNECTIONS: usize = 4096;
 const BUFFER_BYTES: usize = 64 << 10;
 
-/// Serves until the process stops and the requests in flight are answered. A connection that sends no whole head, or
-/// takes none of an answer, for `patience` is closed.
+/// Serves until the process stops and the requests in flight are answered. A connection is closed if, for the time
+/// `patience`, it sends no complete request head or reads none of a response.
 pub async fn serve(listener: TcpListener, router: Router, patience: Duration, mut phase: watch::Receiver<Phase>) {
-    let (places, connections) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), GracefulShutdown::new());
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(BUFFER_BYTES);
     let mut stopping = pin!(async { drop(phase.wait_for(|phase| *phase == Phase::Stopping).await) });

@@ -1,4 +1,4 @@
-//! Finds out what a program costs, without letting that cost much.
+//! Finds a program's cost by lowering it, and limits how much of the server that lowering can occupy.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -11,19 +11,19 @@ use super::problem::Problem;
 use crate::names::Tenant;
 use crate::{blocking, lock};
 
-/// Lowering this much takes some hundredths of a second.
+/// The limits of the quick try. Lowering a program within them takes some hundredths of a second.
 const QUICK_ROTATIONS: usize = 20_000;
 const QUICK_BYTES: usize = 1 << 20;
 
-/// Lowering the largest program takes seconds and hundreds of megabytes. So each is first tried on a small budget, and
-/// those that pass it wait in a line of their own, one at a time.
+/// Lowering the largest program takes seconds and hundreds of megabytes. So each program is first tried within small
+/// limits, and those that exceed them wait in a second queue, which lowers one at a time.
 pub struct Pricing {
     quick: Line,
     slow: Line,
     max_rotations: usize,
 }
 
-/// A line in which a tenant stands once at a time, so that tenants go round.
+/// A queue in which each tenant has at most one request at a time, so that tenants are served round-robin.
 struct Line {
     places: Arc<Semaphore>,
     tenants: Mutex<HashMap<Tenant, Arc<Semaphore>>>,
@@ -34,7 +34,7 @@ impl Line {
         Self { places: Arc::new(Semaphore::new(places)), tenants: Mutex::default() }
     }
 
-    /// Waits for a place, which is given up when the answer is dropped.
+    /// Waits for a place in the queue. Dropping the returned guard gives the place up.
     async fn enter(&self, tenant: Tenant) -> impl Send + use<> {
         let own = {
             let mut tenants = lock(&self.tenants);
@@ -50,7 +50,8 @@ impl Pricing {
         Self { quick: Line::new(2), slow: Line::new(1), max_rotations }
     }
 
-    /// Runs `lower`, which is given the rotations that it may reach, for a program file of `bytes`.
+    /// Runs `lower` for a program file of `bytes` bytes. Its argument is the number of rotations at which it must give
+    /// up.
     pub async fn price<T: Send + 'static>(
         &self,
         tenant: Tenant,
@@ -59,7 +60,8 @@ impl Pricing {
     ) -> Result<T, Problem> {
         let lower = Arc::new(lower);
         let attempt = async |line: &Line, rotations| {
-            let (place, lower) = (line.enter(tenant).await, lower.clone());
+            let place = line.enter(tenant).await;
+            let lower = lower.clone();
             blocking(move || (lower(rotations), place).0).await
         };
         let is_too_large =

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use crate::jobs::Failure;
 use crate::keys;
 
-/// A refusal, with the status that it is sent under.
+/// An error, with the HTTP status that it is sent with.
 pub struct Problem {
     status: StatusCode,
     failure: Failure,
@@ -64,7 +64,7 @@ impl Problem {
         Error::new(code, message).into()
     }
 
-    /// A limit that is passed only for now.
+    /// A temporary overload, after which the client should retry.
     pub fn overloaded(message: impl Into<String>) -> Self {
         Self::new(Code::Busy, message).with_status(StatusCode::TOO_MANY_REQUESTS)
     }
@@ -97,7 +97,7 @@ impl From<Error> for Problem {
         if error.code() != Code::Internal {
             return Failure::from(error).into();
         }
-        // The operator's paths and faults are for the log alone.
+        // An internal error may name the operator's paths, so its details go only to the log.
         tracing::error!(cause = %error, "a request failed");
         Failure::from(Error::new(Code::Internal, "the server failed; its log has the cause")).into()
     }
@@ -105,7 +105,8 @@ impl From<Error> for Problem {
 
 impl From<Problem> for ProblemBody {
     fn from(Problem { status, failure, .. }: Problem) -> Self {
-        // The title of `about:blank` is the status's phrase, and `http` has two from before RFC 9110.
+        // A problem of type `about:blank` has the status's reason phrase as its title. The `http` crate still has the
+        // phrases from before RFC 9110 for two statuses.
         let title = match status {
             StatusCode::PAYLOAD_TOO_LARGE => "Content Too Large",
             StatusCode::UNPROCESSABLE_ENTITY => "Unprocessable Content",
@@ -125,7 +126,9 @@ impl From<Problem> for ProblemBody {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let (status, challenge, is_passing) = (self.status, self.challenge, self.failure.code == Code::Busy);
+        let status = self.status;
+        let challenge = self.challenge;
+        let is_passing = self.failure.code == Code::Busy;
         let content_type = [(header::CONTENT_TYPE, "application/problem+json")];
         let mut response = (status, content_type, Json(ProblemBody::from(self))).into_response();
         if is_passing {

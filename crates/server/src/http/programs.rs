@@ -22,7 +22,7 @@ use crate::names::Tenant;
 use crate::tokens::Scope;
 
 impl Api {
-    /// The file of the program that a form holds or names, and the claim on the memory of a copy.
+    /// The file of the program that a form contains or names, with a reservation for the memory of its copy.
     pub(super) fn program(&self, tenant: Tenant, form: &mut Form) -> Result<(Vec<u8>, Claim), Problem> {
         match (form.take("program"), form.text("name")) {
             (Some(_), None) if self.only_registered => {

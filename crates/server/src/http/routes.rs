@@ -55,7 +55,8 @@ pub fn api_routes(status: Status, access: Access, registry: Registry, only_regis
     }
     let bodies = (2 * options::bytes(limits.max_body)).max(MAX_FILE_BYTES);
     let intake = Intake::new(bodies, Duration::from_secs(limits.timeout.get().into()));
-    let (pricing, quota) = (Pricing::new(limits.max_rotations), Quota::new(options::bytes(limits.max_storage) as u64));
+    let pricing = Pricing::new(limits.max_rotations);
+    let quota = Quota::new(options::bytes(limits.max_storage) as u64);
     let api = Api { status, access, registry, only_registered, limits, intake, pricing, quota };
     router.layer(middleware::from_fn(observe)).with_state(Arc::new(api))
 }
@@ -81,7 +82,8 @@ async fn wrong_method(method: Method, uri: Uri) -> Problem {
 
 /// Logs and counts a request by its route. Its path, query and headers may hold names and tokens, and are left out.
 async fn observe(request: Request, next: Next) -> Response {
-    let (start, method) = (Instant::now(), request.method().clone());
+    let start = Instant::now();
+    let method = request.method().clone();
     let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str).to_owned();
     let mut response = next.run(request.map(|body| Body::new(Lingering(body)))).await;
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));

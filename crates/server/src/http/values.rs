@@ -22,7 +22,7 @@ use crate::names::{KeyName, Tenant};
 use crate::tokens::Scope;
 use crate::values::{self, CONCURRENCY, NewValue, StoredValue, ValueId};
 
-/// A page ends at so many values or handles, and then has at most so many bytes.
+/// The limits of one page of a listing. It ends at a number of values or of handles, which bounds its size in bytes.
 const PAGE_VALUES: usize = 200;
 const PAGE_HANDLES: usize = 1024;
 const PAGE_BYTES: usize = 2 << 20;
@@ -60,14 +60,15 @@ impl Api {
         let earlier = self.status.storage.value(key, &new.id).await?;
         if earlier.is_none_or(|earlier| earlier.fields != new.record.fields) {
             let charge = self.quota.charge(&self.status.storage, key.tenant, new.record.bytes).await?;
-            // A task of its own: a client that left between the two writes would leave an object with no record.
+            // This runs as a separate task. Otherwise a client that disconnected between the two writes would leave an
+            // object with no record.
             let writing = tokio::spawn(async move { (self.status.storage.store_value(key, new).await, charge).0 });
             writing.await.map_err(|panic| Problem::new(Code::Internal, panic.to_string()))??;
         }
         Ok(Json(stored))
     }
 
-    /// The files of stored values that still have the given fields, and the claim on their memory.
+    /// Reads the files of stored values, which must still have the given fields, and reserves their memory.
     pub(super) async fn load(
         &self,
         tenant: Tenant,
@@ -155,11 +156,15 @@ pub async fn list(
     Path(key_id): Path<String>,
     Query(Listing { prefix, after }): Query<Listing>,
 ) -> Result<impl IntoResponse, Problem> {
-    let (key, storage) = (caller.key(&[Scope::Read], &key_id)?, &api.status.storage);
+    let key = caller.key(&[Scope::Read], &key_id)?;
+    let storage = &api.status.storage;
     let ids = storage.value_ids(key, &prefix, after.as_ref(), PAGE_VALUES).await?;
-    let (mut next, memory) = (ids.get(PAGE_VALUES - 1).cloned(), api.intake.claim(key.tenant, PAGE_BYTES)?);
+    let mut next = ids.get(PAGE_VALUES - 1).cloned();
+    let memory = api.intake.claim(key.tenant, PAGE_BYTES)?;
     let records = stream::iter(ids).map(|id| async move { storage.value(key, &id).await.map(|value| (id, value)) });
-    let (mut records, mut values, mut handles) = (records.buffered(CONCURRENCY), Vec::new(), 0);
+    let mut records = records.buffered(CONCURRENCY);
+    let mut values = Vec::new();
+    let mut handles = 0;
     while let Some((id, value)) = records.try_next().await? {
         handles += value.as_ref().map_or(0, |value| value.fields.len());
         values.extend(value.map(|value| Stored::new(key, &id, value)));
@@ -192,7 +197,7 @@ pub async fn read(
     Query(Which { field }): Query<Which>,
 ) -> Result<body::Bytes, Problem> {
     let key = caller.key(&[Scope::Read], &key_id)?;
-    // No limit: it may have been stored under a higher one.
+    // The size limit does not apply, since the value may have been stored when the limit was higher.
     let (mut files, memory) = api.load(key.tenant, vec![(key, id, Vec::from_iter(field))], usize::MAX).await?;
     Ok(memory.hold(files.remove(0)))
 }

@@ -1,5 +1,5 @@
-//! This process's copy of all job records, which the storage keeps up to date. It may lag, so it decides nothing for
-//! good: each change to a job is made on the record itself.
+//! The board is this process's cache of all job records, which it keeps up to date by watching the storage. It may lag,
+//! so no final decision rests on it: every change to a job is a compare-and-swap on the stored record.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -25,15 +25,16 @@ pub struct Posting {
 
 pub struct Board {
     postings: Mutex<BTreeMap<JobName, Posting>>,
-    /// Told when a job comes, goes or changes state, but not of progress.
+    /// Notified when a job is added, is removed or changes state, but not when it only makes progress.
     changed: watch::Sender<()>,
 }
 
 impl Board {
-    /// Reads the records, and follows them from then on.
+    /// Loads all job records, and then follows the changes to them in the background.
     pub async fn follow(storage: Storage) -> Result<Arc<Self>> {
         let board = Arc::new(Self { postings: Mutex::default(), changed: watch::Sender::new(()) });
-        let (mut changes, copy) = (board.reload(&storage).await?, board.clone());
+        let mut changes = board.reload(&storage).await?;
+        let copy = board.clone();
         tokio::spawn(async move {
             loop {
                 while let Some(change) = changes.next().await {
@@ -85,7 +86,8 @@ impl Board {
 
     /// Waits until a job has ended or is removed.
     pub async fn ended(&self, name: JobName) {
-        let (mut changes, mut was_seen) = (self.changes(), false);
+        let mut changes = self.changes();
+        let mut was_seen = false;
         loop {
             match self.postings().get(&name) {
                 Some(posting) if posting.job.has_ended() => return,

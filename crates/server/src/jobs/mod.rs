@@ -1,4 +1,4 @@
-//! Jobs. The records of those that have not ended are the queue.
+//! Jobs and their records. There is no separate queue: it is the set of records of the jobs that have not ended.
 
 mod board;
 mod order;
@@ -21,18 +21,18 @@ use crate::storage::{Edit, Storage};
 pub struct Job {
     #[serde_as(as = "Option<DisplayFromStr>")]
     pub key_id: Option<KeyId>,
-    /// A hash of the request, which tells a repeat from another job under the same id.
+    /// A hash of the HTTP request. It distinguishes a retry from a different job that was sent under the same id.
     pub request: Id,
-    /// A hash of the order.
+    /// A hash of the [`Order`], which names its object and detects damage to it.
     pub digest: Id,
     pub rotations: usize,
     /// The size of its program and inputs.
     pub bytes: usize,
     #[serde_as(as = "Vec<DisplayFromStr>")]
     pub parts: Vec<Part>,
-    /// Attempts that ended in a fault, or in the death of their worker.
+    /// How many attempts ended in an internal fault, or in the death of their worker.
     pub lost_attempts: u32,
-    /// When it was queued or, once it has ended, when it did: milliseconds since 1970.
+    /// When the job was queued or, once it has ended, when it ended, in milliseconds since 1970.
     pub since: u64,
     #[serde(flatten)]
     pub state: State,
@@ -42,12 +42,13 @@ pub struct Job {
 #[serde(tag = "state", rename_all = "lowercase")]
 pub enum State {
     Queued,
-    /// A worker holds it under `claim`, for as long as it keeps writing the record.
+    /// A worker is computing the job. `claim` is a random id of that attempt, and the worker keeps its lease by
+    /// rewriting the record. `done` counts the rotations finished.
     Running {
         claim: Id,
         done: usize,
     },
-    /// The attempt under `claim` gave the result.
+    /// The job has a result, which came from the attempt whose id is `claim`.
     Done {
         claim: Id,
     },
@@ -89,10 +90,11 @@ pub fn now() -> u64 {
 }
 
 impl Job {
-    /// Stands for a job that was cancelled before it arrived, and keeps it from starting.
+    /// The record of a job that was cancelled before its request arrived. It keeps that request from starting the job.
     fn cancelled() -> Self {
         let failure = Error::new(Code::Aborted, "the job was cancelled; start another under a new id").into();
-        let (digest, state) = (Id::random(), State::Failed { failure });
+        let digest = Id::random();
+        let state = State::Failed { failure };
         Self {
             key_id: None,
             request: digest,
@@ -149,14 +151,14 @@ impl Storage {
         self.read(&name.to_string()).await
     }
 
-    /// Queues a job, unless one has that name already. Gives the one that now has it.
+    /// Queues a job, unless one with that name exists already. Returns whichever job now has the name.
     pub async fn enqueue(&self, name: JobName, job: Job, order: Vec<u8>) -> Result<Job> {
         self.objects.put(&job.order_object(name), order).await?;
         let create = |earlier: Option<Job>| earlier.map_or_else(|| Edit::Write(job.clone()), |_| Edit::Leave);
         Ok(self.edit(&name.to_string(), create).await?.0.unwrap_or(job))
     }
 
-    /// Stops a job, and forgets it and its result. False if there was none.
+    /// Stops a job, and removes its record and its result. Returns false if there was no such job.
     pub async fn remove_job(&self, name: JobName) -> Result<bool> {
         let (_, removed) = self.edit::<Job>(&name.to_string(), |_| Edit::Remove).await?;
         self.clear(&name.to_string()).await.map(|()| removed)

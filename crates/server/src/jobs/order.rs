@@ -1,5 +1,5 @@
-//! What a job is to compute, as it is kept until the job ends. It holds copies of the program and of the stored values
-//! that it reads, so a worker needs nothing else but the key.
+//! A job's order: what it is to compute, in the form that is stored until the job ends. The order holds copies of the
+//! program and of the stored values that it reads, so the only other thing that a worker needs is the server key.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -15,7 +15,7 @@ use crate::names::Id;
 pub struct Order {
     pub terms: Terms,
     pub program: Vec<u8>,
-    /// The inputs, and then the stored values.
+    /// The files of the inputs, followed by those of the stored values.
     pub files: Vec<Vec<u8>>,
 }
 
@@ -27,7 +27,8 @@ pub struct Terms {
     pub inputs: usize,
     pub handles: BTreeMap<String, Vec<(usize, String)>>,
     pub keep: Vec<String>,
-    /// Drawn on arrival if the client gave none, so that every attempt has the same random values.
+    /// The seed of the program's random values. If the client gave none, it is drawn when the job arrives, so that
+    /// every attempt computes the same values.
     pub seed: [u8; 32],
     #[serde_as(as = "Option<DisplayFromStr>")]
     pub key_id: Option<KeyId>,
@@ -35,7 +36,8 @@ pub struct Terms {
 
 impl Order {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (terms, mut bytes) = (serde_json::to_vec(&self.terms).expect("terms are plain data"), Vec::new());
+        let terms = serde_json::to_vec(&self.terms).expect("terms are plain data");
+        let mut bytes = Vec::new();
         for entry in [&terms, &self.program].into_iter().chain(&self.files) {
             bytes.extend((entry.len() as u64).to_le_bytes());
             bytes.extend(entry);
@@ -47,7 +49,7 @@ impl Order {
         Id::of("fheather 1 order", &[bytes])
     }
 
-    /// Reads what `to_bytes` wrote, if it still has its digest: a damaged program could give a wrong answer.
+    /// Reads what `to_bytes` wrote, after checking its digest, since a damaged program could give a wrong answer.
     pub fn from_bytes(mut bytes: &[u8], digest: Id) -> Result<Self> {
         let is_whole = Self::digest(bytes) == digest;
         let mut entries = std::iter::from_fn(|| {

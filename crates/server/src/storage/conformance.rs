@@ -86,7 +86,8 @@ async fn check_watch(storage: &Storage) {
 }
 
 async fn check_objects(storage: &Storage) {
-    let (objects, large) = (&storage.objects, (0..9_000_000u32).map(|n| (n % 251) as u8).collect::<Vec<_>>());
+    let objects = &storage.objects;
+    let large = (0..9_000_000u32).map(|n| (n % 251) as u8).collect::<Vec<_>>();
     for (name, bytes) in [("o/a", &b"old"[..]), ("o/a", b""), ("o/b/c", &large), ("ox/a", b"x")] {
         objects.put(name, bytes.to_vec()).await.unwrap();
         assert!(objects.get(name).await.unwrap().unwrap() == bytes);
@@ -120,13 +121,15 @@ async fn the_embedded_storage_conforms() {
 
 #[tokio::test]
 async fn the_shared_storage_conforms() {
-    let (objects, server) = (new_objects().await, NatsServer::new());
+    let objects = new_objects().await;
+    let server = NatsServer::new();
     check(&Storage { records: Nats::open(&server.url()).await.unwrap(), objects }).await;
 }
 
 #[tokio::test]
 async fn tombstones_are_purged_and_records_are_not() {
-    let (objects, server) = (new_objects().await, NatsServer::new());
+    let objects = new_objects().await;
+    let server = NatsServer::new();
     let nats = Nats::open(&server.url()).await.unwrap();
     let storage = Storage { records: nats.clone(), objects };
     for name in ["a/back", "a/gone", "a/late", "a/stays"] {
@@ -145,7 +148,8 @@ async fn tombstones_are_purged_and_records_are_not() {
 
 #[tokio::test]
 async fn a_restart_of_nats_ends_a_watch_and_loses_nothing() {
-    let (objects, mut server) = (new_objects().await, NatsServer::new());
+    let objects = new_objects().await;
+    let mut server = NatsServer::new();
     let storage = Storage { records: Nats::open(&server.url()).await.unwrap(), objects };
     write(&storage, "a/b", 1).await;
     let (_, mut changes) = storage.records.watch("a").await.unwrap();
@@ -161,7 +165,8 @@ async fn a_restart_of_nats_ends_a_watch_and_loses_nothing() {
 
 #[tokio::test]
 async fn only_stores_that_were_paired_open_together() {
-    let (objects, servers) = ([new_objects().await, new_objects().await], [NatsServer::new(), NatsServer::new()]);
+    let objects = [new_objects().await, new_objects().await];
+    let servers = [NatsServer::new(), NatsServer::new()];
     let open = async |records: usize, store: usize| {
         let storage = Storage { records: Nats::open(&servers[records].url()).await?, objects: objects[store].clone() };
         pairing::check(&storage, "s3://b/p").await.map(|()| storage)
@@ -180,7 +185,8 @@ async fn a_bucket_that_would_lose_records_is_refused() {
     let server = NatsServer::new();
     let options = async_nats::ConnectOptions::with_user_and_password("tester".into(), NATS_PASSWORD.into());
     let context = async_nats::jetstream::new(options.connect(server.url().split('@').nth(1).unwrap()).await.unwrap());
-    let (name, subjects) = ("KV_fheather".into(), vec!["$KV.fheather.>".into()]);
+    let name = "KV_fheather".into();
+    let subjects = vec!["$KV.fheather.>".into()];
     let sound = Config { name, subjects, max_bytes: 1 << 20, discard: DiscardPolicy::New, ..Default::default() };
     for (config, is_sound) in [
         (Config { storage: StorageType::Memory, ..sound.clone() }, false),

@@ -1,4 +1,5 @@
-//! Objects as files. The local store of `object_store` would hide, and keep for ever, what a crash left half written.
+//! Objects as files in a folder. The local store of `object_store` is not used, because it would hide the half-written
+//! files that a crash leaves, and never remove them.
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
@@ -19,7 +20,7 @@ pub struct Folder(Arc<Tree>);
 struct Tree {
     objects: PathBuf,
     incoming: PathBuf,
-    /// Shared while folders are made and filled, and exclusive while empty ones are removed.
+    /// This lock is shared while folders are created and filled, and exclusive while empty ones are removed.
     shape: RwLock<()>,
 }
 
@@ -49,7 +50,8 @@ impl Folder {
         name: &str,
         work: impl FnOnce(&Tree, &Path) -> io::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (tree, path) = (self.0.clone(), self.0.objects.join(name));
+        let tree = self.0.clone();
+        let path = self.0.objects.join(name);
         blocking(move || work(&tree, &path).map_err(|error| unavailable(format!("{}: {error}", path.display())))).await
     }
 }

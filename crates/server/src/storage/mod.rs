@@ -36,12 +36,14 @@ pub struct Entry {
 /// A record's name, and what it now holds.
 pub type Change = (String, Option<Entry>);
 
-/// A write that has returned outlasts a crash, and every later read, in any process, sees it.
+/// A store of small records with compare-and-swap. A write that has returned survives a crash, and every later read, in
+/// any process, sees it.
 #[async_trait]
 pub trait Records: Send + Sync {
     async fn get(&self, name: &str) -> Result<Option<Entry>>;
 
-    /// Writes the record, or with no value removes it, if it is at `revision`, or with none is absent.
+    /// Compare-and-swap. If the record is at `revision`, where `None` means that it is absent, this writes `value`,
+    /// where `None` removes the record. Returns whether it did.
     async fn swap(&self, name: &str, revision: Option<u64>, value: Option<Vec<u8>>) -> Result<bool>;
 
     /// The first `limit` names, in byte order, that start with `prefix` and sort after `after`.
@@ -64,7 +66,7 @@ pub struct Object {
     pub written: SystemTime,
 }
 
-/// An object is written whole or not at all, and outlasts a crash once `put` has returned.
+/// A store of large objects. An object is written atomically, and survives a crash once `put` has returned.
 #[async_trait]
 pub trait Objects: Send + Sync {
     async fn put(&self, name: &str, bytes: Vec<u8>) -> Result<()>;
@@ -96,8 +98,8 @@ impl Storage {
         self.records.get(name).await?.map(|entry| entry.parse(name)).transpose()
     }
 
-    /// Applies `decide` to a record, again whenever another writer came between. Gives what the record held before,
-    /// and whether it was changed.
+    /// Reads a record, and applies the edit that `decide` chooses. If another writer changed the record in between, it
+    /// starts over. Returns what the record held before, and whether it was changed.
     pub async fn edit<T: Clone + Serialize + DeserializeOwned>(
         &self,
         name: &str,
@@ -133,7 +135,8 @@ impl Entry {
     }
 }
 
-/// A failure of the disk or of a service, which may pass. Its cause is for the operator alone.
+/// The error for a failure of the disk or of a service, which may be temporary. The cause is logged, and not shown to
+/// the client.
 fn unavailable(cause: impl Display) -> Error {
     tracing::error!(%cause, "the storage failed");
     crate::metrics::METRICS.storage_failures.inc();

@@ -1,7 +1,8 @@
 //! Records in a JetStream key-value bucket.
 //!
-//! This speaks to the bucket's stream, because the key-value client reads from any replica, which may lag; watches
-//! across reconnections, which may skip a removal; and cannot make a bucket on nats-server 2.9.
+//! This module uses the bucket's underlying stream, and not the key-value client, for three reasons. That client reads
+//! from any replica, which may lag. It keeps watching across reconnections, which may skip a removal. And it cannot
+//! create a bucket on nats-server 2.9.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -40,7 +41,7 @@ pub struct Nats {
     client: Client,
     context: Context,
     stream: Stream,
-    /// Told whenever messages may have been lost.
+    /// Notified whenever messages may have been lost.
     breaks: watch::Receiver<()>,
 }
 
@@ -70,16 +71,19 @@ fn name_of(subject: &str) -> String {
     subject.split('.').skip(2).collect::<Vec<_>>().join("/")
 }
 
-/// Whether another write came first. From 2.11, a cluster has a code of its own for one that is still under way.
+/// Whether a write was refused because another came first. From nats-server 2.11, a cluster has a separate error code
+/// for a rival write that is still under way.
 fn is_conflict(error: &PublishError) -> bool {
     let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<jetstream::Error>());
     error.kind() == PublishErrorKind::WrongLastSequence
         || cause.is_some_and(|cause| cause.error_code() == ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT)
 }
 
-/// The servers of a list of URLs, less their credentials, and the options that carry those.
+/// Splits a list of URLs into the servers' addresses, without credentials, and the connection options that carry the
+/// credentials.
 fn parse(urls: &str) -> Option<(Vec<ServerAddr>, ConnectOptions)> {
-    let (mut servers, mut options) = (Vec::new(), ConnectOptions::new());
+    let mut servers = Vec::new();
+    let mut options = ConnectOptions::new();
     for url in urls.split(',') {
         let mut url = url.trim().parse::<ServerAddr>().ok()?.into_inner();
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
@@ -96,7 +100,7 @@ fn parse(urls: &str) -> Option<(Vec<ServerAddr>, ConnectOptions)> {
     Some((servers, options))
 }
 
-/// The bucket's stream. One that exists stays as its operator set it.
+/// Opens or creates the bucket's stream. An existing stream keeps the settings that its operator gave it.
 async fn open_bucket(client: &Client, context: &Context) -> Result<Stream> {
     let refusal = |cause: &dyn Display| {
         let remedy = "start nats-server with --jetstream, and let this account use it";
@@ -162,7 +166,8 @@ impl Nats {
         Ok(nats)
     }
 
-    /// Without this, a request would wait out its time and still be sent after the reconnection.
+    /// Fails at once while the connection is down. A request would otherwise time out, and yet be sent after the
+    /// reconnection.
     fn check_connection(&self) -> Result<()> {
         match self.client.connection_state() {
             State::Connected => Ok(()),
@@ -196,7 +201,8 @@ impl Nats {
         }
     }
 
-    /// The messages that `config` picks: those that are there, and the later ones until one may have been lost.
+    /// The messages that `config` selects: those that exist now, and a stream of later ones, which ends as soon as one
+    /// may have been lost.
     async fn replay(&self, config: push::Config) -> Result<(Vec<Message>, BoxStream<'static, Message>)> {
         let mut breaks = self.breaks.clone();
         breaks.mark_unchanged();
@@ -216,13 +222,15 @@ impl Nats {
         let messages = deliveries.scan((), |(), (delivery, number)| {
             future::ready(delivery.ok().and_then(|delivery| {
                 let info = delivery.info().ok().filter(|info| info.consumer_sequence == number)?;
-                let (subject, headers) = (&delivery.subject, delivery.headers.as_ref());
+                let subject = &delivery.subject;
+                let headers = delivery.headers.as_ref();
                 Some((Message::new(subject, info.stream_sequence, headers, &delivery.payload), info.pending))
             }))
         });
         let mut messages = messages.take_until(async move { drop(breaks.changed().await) }).boxed();
 
-        let (mut present, mut pending) = (Vec::new(), consumer.cached_info().num_pending);
+        let mut present = Vec::new();
+        let mut pending = consumer.cached_info().num_pending;
         while pending > 0 {
             if let Ok(next) = timeout(HEARTBEAT, messages.next()).await {
                 let (message, left) = next.ok_or_else(|| unavailable("NATS broke off a listing"))?;
@@ -252,9 +260,10 @@ impl Nats {
     }
 }
 
-/// Each round purges what was written before the last one, so no clocks are compared.
+/// Each round purges the tombstones that were written before the previous round, so no clocks need to be compared.
 async fn purge_regularly(nats: Weak<Nats>) {
-    let (mut from, mut to) = (0, 0);
+    let mut from = 0;
+    let mut to = 0;
     while let Some(nats) = nats.upgrade() {
         if let Ok(latest) = nats.purge(from, to).await {
             (from, to) = (to, latest);
@@ -288,7 +297,7 @@ impl Records for Nats {
 
     async fn names(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<String>> {
         self.check_connection()?;
-        // NATS filters by whole words only, and counts tombstones in.
+        // NATS filters subjects only by whole tokens, and its listing includes tombstones.
         let folder = prefix.trim_end_matches(|letter| letter != '/');
         let subjects = self.stream.info_with_subjects(subject_of(&format!("{folder}>"))).await.map_err(unavailable)?;
         let names = subjects.map_ok(|(subject, _)| name_of(&subject)).try_collect::<Vec<_>>();

@@ -1,5 +1,5 @@
-//! Ties a bucket of records to one store of objects. With any other, records would name objects that are not there, and
-//! a sweep would remove the objects of other records.
+//! Ties a NATS bucket of records to one S3 store of objects. If either were used with a different partner, records
+//! would name objects that do not exist, and the expiry sweep would remove objects that belong to other records.
 
 use fheather_core::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use crate::names::Id;
 /// The name of the record, and of the object that repeats its id.
 const NAME: &str = "schema";
 
-/// All that a later release's record is sure to have.
+/// The only member that the record is sure to have in a later release.
 #[derive(Deserialize)]
 struct Version {
     version: u32,

@@ -32,13 +32,13 @@ impl S3 {
             let remedy = "make the bucket, and check AWS_ENDPOINT_URL, AWS_REGION and the credentials";
             Error::new(Code::Busy, format!("cannot open {url}: {error}; {remedy}"))
         };
-        // This fails only if it was done before.
+        // This fails only if a provider has been installed already.
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster than aws-lc")]
         let _ = async_nats::rustls::crypto::ring::default_provider().install_default();
         let endpoints = [AmazonS3ConfigKey::Endpoint, AmazonS3ConfigKey::S3Endpoint];
         let is_plain = endpoints.iter().filter_map(|key| access.get_config_value(key)).any(|e| e.starts_with("http:"));
         let access = if is_plain { access.with_allow_http(true) } else { access };
-        // Clients and workers try again by themselves, so a request is told soon that the store is away.
+        // Clients and workers retry by themselves, so a request should learn quickly that the store is unreachable.
         let retry = RetryConfig { max_retries: 3, retry_timeout: Duration::from_secs(10), ..Default::default() };
         let store = access.with_bucket_name(bucket).with_retry(retry).with_disable_bulk_delete(true).build();
         let store = PrefixStore::new(store.map_err(refusal)?, prefix);

@@ -27,12 +27,12 @@ pub struct Sqlite(Arc<Mutex<Database>>);
 struct Database {
     connection: Connection,
     watchers: Vec<(String, UnboundedSender<Change>)>,
-    /// Held locked: a second process would not hear of this one's changes.
+    /// A lock file that keeps other processes out, since they would not be notified of this one's changes.
     _lock: File,
 }
 
 impl Sqlite {
-    /// A folder that `has_objects` must have records too.
+    /// Opens or creates the database. If the folder `has_objects`, the database must exist already.
     pub fn open(data: &Path, has_objects: bool) -> Result<Self> {
         fs::create_dir_all(data).map_err(files::failure("create", data))?;
         let (path, lock_path) = (data.join("records.sqlite"), data.join("lock"));
@@ -82,7 +82,7 @@ fn entry(row: &Row<'_>) -> rusqlite::Result<Entry> {
     Ok(Entry { revision: row.get::<_, i64>("revision")?.cast_unsigned(), value: row.get("value")? })
 }
 
-/// Sorts after every name that starts with `prefix`.
+/// A string that sorts after every name that starts with `prefix`.
 fn past(prefix: &str) -> String {
     format!("{prefix}~")
 }
@@ -124,7 +124,9 @@ impl Records for Sqlite {
     }
 
     async fn names(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<String>> {
-        let (prefix, after, limit) = (prefix.to_owned(), after.to_owned(), i64::try_from(limit).unwrap_or(i64::MAX));
+        let prefix = prefix.to_owned();
+        let after = after.to_owned();
+        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
         self.with(move |database| {
             let sql = "SELECT name FROM records WHERE name >= max(?1, ?2) AND name != ?2 AND name < ?3
                 ORDER BY name LIMIT ?4";
@@ -135,7 +137,8 @@ impl Records for Sqlite {
     }
 
     async fn watch(&self, folder: &str) -> Result<(Vec<Change>, BoxStream<'static, Change>)> {
-        let (prefix, (sender, mut receiver)) = (format!("{folder}/"), unbounded_channel());
+        let prefix = format!("{folder}/");
+        let (sender, mut receiver) = unbounded_channel();
         let present = self.with(move |Database { connection, watchers, .. }| {
             let mut select = connection.prepare_cached("SELECT * FROM records WHERE name >= ? AND name < ?")?;
             let rows = select.query_map([&prefix, &past(&prefix)], |row| Ok((row.get("name")?, Some(entry(row)?))))?;
@@ -145,7 +148,8 @@ impl Records for Sqlite {
         Ok((present.await?, stream::poll_fn(move |context| receiver.poll_recv(context)).boxed()))
     }
 
-    /// Moves the log into the database, as closing the connection would, which tasks still hold.
+    /// Moves the write-ahead log into the database. Closing the connection would do that too, but other tasks still
+    /// hold it.
     async fn checkpoint(&self) -> Result<()> {
         self.with(|database| database.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")).await
     }

@@ -1,4 +1,5 @@
-//! One attempt at a job: claim it, compute it while reporting progress, and record its one outcome.
+//! One attempt at a job. The worker claims the job, computes it while reporting progress, and records its outcome, of
+//! which a job has only one.
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
@@ -17,10 +18,10 @@ use crate::names::{Id, JobName, KeyName};
 use crate::storage::Edit;
 use crate::{Phase, blocking};
 
-/// A job fails for good when it has lost this many attempts.
+/// A job fails permanently once this many of its attempts have been lost.
 const MAX_LOST_ATTEMPTS: u32 = 5;
 
-/// How often an attempt looks for a cancellation, and at most how often it reports progress.
+/// How often an attempt checks for cancellation. It is also the shortest interval between reports of progress.
 const TICK: Duration = Duration::from_millis(200);
 
 struct Attempt {
@@ -32,7 +33,7 @@ struct Attempt {
     work: OnceLock<Arc<Work>>,
 }
 
-/// The job with one more attempt lost, in the state `next` unless that was its last.
+/// Counts one more lost attempt. The job goes to the state `next`, or fails if it has no attempts left.
 fn after_loss(job: Job, next: State) -> Job {
     let lost_attempts = job.lost_attempts + 1;
     if lost_attempts < MAX_LOST_ATTEMPTS {
@@ -44,7 +45,7 @@ fn after_loss(job: Job, next: State) -> Job {
 }
 
 impl Worker {
-    /// Claims the job if its record is still at `revision`, and sees it through.
+    /// Claims the job if its record is still at `revision`, and then runs the attempt to its end.
     pub(super) async fn attempt(self: Arc<Self>, Candidate { name, key, job }: Candidate, revision: u64) {
         let claim = Id::random();
         let running = State::Running { claim, done: 0 };
@@ -88,13 +89,15 @@ impl Attempt {
         Ok(if changed { before.map(change) } else { before })
     }
 
-    /// Renews the lease and reports progress. It returns once the job is another's, or gone.
+    /// Keeps renewing the lease and reporting progress. It returns only when another worker has claimed the job, or the
+    /// job has been removed.
     async fn hold(&self) {
-        let (mut reported, mut at) = (0, Instant::now());
+        let mut reported = 0;
+        let mut at = Instant::now();
         loop {
             sleep(TICK).await;
             let done = self.work.get().map_or(0, |work| work.evaluation.unfinished().unwrap_or(self.job.rotations));
-            // Many jobs report less often each, so that the writes stay few.
+            // The more jobs are running, the less often each reports, so that the total rate of writes stays low.
             let pause = TICK * (self.worker.running.load(Ordering::Relaxed) / 4) as u32;
             let is_due = at.elapsed() > LEASE / 4 || (done != reported && at.elapsed() > pause);
             let seems_held = self.worker.board.postings().get(&self.name).is_some_and(|p| p.job.is_held_by(self.claim));
@@ -103,7 +106,8 @@ impl Attempt {
                 match self.update(|job| Job { state: State::Running { claim: self.claim, done }, ..job }).await {
                     Ok(Some(job)) if job.is_held_by(self.claim) || self.is_mine(&job) => {}
                     Ok(_) => return,
-                    // The work goes on while the storage is away: it is wasted only if another worker takes over.
+                    // Computing continues while the storage is unreachable, since the work is wasted only if another
+                    // worker takes the job over.
                     Err(_) => {}
                 }
             }
@@ -115,7 +119,8 @@ impl Attempt {
     }
 
     async fn conclude(&self) {
-        let (start, storage) = (Instant::now(), &self.worker.storage);
+        let start = Instant::now();
+        let storage = &self.worker.storage;
         let objects = [jobs::result_object(self.name, self.claim), jobs::kept_object(self.name, self.claim)];
         let state = match self.compute().await {
             Ok([result, kept]) => {
@@ -149,15 +154,18 @@ impl Attempt {
         }
     }
 
-    /// The result, and the kept outputs.
+    /// Computes the job. Returns the result for the client, and the outputs that are to stay on the server.
     async fn compute(&self) -> std::result::Result<[Vec<u8>; 2], Failure> {
         let Worker { storage, engine, cache, .. } = &*self.worker;
         let order = storage.objects.get(&self.job.order_object(self.name)).await?.unwrap_or_default();
-        let (threads, digest) = (engine.threads(), self.job.digest);
+        let threads = engine.threads();
+        let digest = self.job.digest;
         let evaluation = blocking(move || Order::from_bytes(&order, digest)?.lower(threads, MAX_ROTATIONS)).await?;
 
         let stored = storage.key(self.key).await?;
-        let (mut key, mut slots, mut missing) = (ServerKey::empty(self.key.id), Vec::new(), Vec::new());
+        let mut key = ServerKey::empty(self.key.id);
+        let mut slots = Vec::new();
+        let mut missing = Vec::new();
         let optional = evaluation.cost().optional_parts.iter().filter(|part| self.job.parts.contains(part));
         for &part in evaluation.cost().parts.iter().chain(optional) {
             if let Some(stamp) = stored.stamp(part) {
@@ -180,7 +188,8 @@ impl Attempt {
     }
 }
 
-/// Tries until the storage is back or has room. The lease is held meanwhile, and a cancellation ends the wait.
+/// Retries until the storage is reachable and has room. The lease is still renewed meanwhile, and a cancellation ends
+/// the wait.
 async fn persist<T, F: Future<Output = Result<T>>>(write: impl Fn() -> F) -> T {
     loop {
         match write().await {

@@ -14,13 +14,17 @@ use crate::jobs::{self, Posting, State};
 use crate::names::JobName;
 
 impl Worker {
-    /// Works until the process drains and the jobs in hand have ended or been handed back. A worker that `is_alone`
-    /// need not wait for the leases of those before it.
+    /// Works until the process is draining and its running jobs have ended or been returned to the queue. A worker that
+    /// `is_alone` knows that any other holder of a lease is a dead predecessor, so it does not wait for leases to
+    /// expire.
     pub async fn run(self: Arc<Self>, is_alone: bool) {
         let mut turns = Turns::new(self.engine.threads().get(), self.memory_bytes);
-        let (mut changes, mut phase) = (self.board.changes(), self.phase.clone());
-        let (mut attempts, mut names) = (JoinSet::new(), HashMap::new());
-        // The revision at which each job was last tried, so that a board that lags does not offer it again at once.
+        let mut changes = self.board.changes();
+        let mut phase = self.phase.clone();
+        let mut attempts = JoinSet::new();
+        let mut names = HashMap::new();
+        // The revision at which each job was last tried. The board may lag, and would otherwise offer the same job
+        // again at once.
         let mut tried = HashMap::<JobName, (u64, Instant)>::new();
         loop {
             if *phase.borrow_and_update() == Phase::Serving {

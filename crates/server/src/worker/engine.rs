@@ -1,4 +1,9 @@
-//! The threads that compute. After each batch a thread turns to whichever evaluation has had the least of their time.
+//! The pool of threads that compute. It shares them by weighted fair queueing: after each batch, a thread turns to the
+//! evaluation that has been charged least. The charge for a batch is
+//!
+//! ```text
+//! its duration × the price of the job's lane × the number of the tenant's running jobs in that lane
+//! ```
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -22,7 +27,8 @@ pub struct Work {
 }
 
 impl Work {
-    /// Within a lane only: a short job would otherwise wait for a long one's whole batch at each of its steps.
+    /// Whether two jobs' gates may go into one batch. They need the same key, with the same optional parts. They also
+    /// need the same lane, since a short job would otherwise wait for a long job's full batch at each of its steps.
     fn shares_batches_with(&self, other: &Self) -> bool {
         let options = |work: &Self| work.key.parts().into_iter().filter(|part| part.is_optional());
         let is_alike = (self.owner, self.lane) == (other.owner, other.lane) && options(self).eq(options(other));
@@ -32,7 +38,7 @@ impl Work {
 
 struct Task {
     work: Arc<Work>,
-    /// The time that it has had, weighted, counted from that of the least served task when it came.
+    /// The task's total charge. A new task starts level with the least charged one.
     served: Duration,
     done: oneshot::Sender<Result<()>>,
 }
@@ -40,7 +46,8 @@ struct Task {
 #[derive(Default)]
 struct State {
     tasks: BTreeMap<u64, Task>,
-    /// Counts arrivals and finished batches, after which there may be more to do.
+    /// Counts new tasks and finished batches. An idle thread waits for it to change, since either may make more gates
+    /// ready.
     events: u64,
     busy_threads: usize,
 }
@@ -106,7 +113,8 @@ impl Engine {
             let step = line.iter().find_map(|(_, number, work)| {
                 let others: Vec<_> = line.iter().filter(|(.., other)| work.shares_batches_with(other)).collect();
                 let evaluations: Vec<_> = others.iter().map(|(.., other)| &other.evaluation).collect();
-                // Threads that other work can keep busy take no share of this.
+                // Each unrelated job can keep a thread busy, so this job's gates are split among the remaining threads
+                // only.
                 let idle = NonZeroUsize::new(idle.saturating_sub(line.len() - 1 - others.len()));
                 let advance = || work.evaluation.advance(&work.key, idle.unwrap_or(NonZeroUsize::MIN), &evaluations);
                 let outcome = catch_unwind(AssertUnwindSafe(advance))
@@ -129,10 +137,11 @@ impl Engine {
         self.changed.wait_while(state, |state| state.events == events).unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Charges a batch to the first of the tasks that may have had gates in it, and answers those that are over.
+    /// Charges a batch to the first of the tasks in `numbers`, all of which may have had gates in it, and reports the
+    /// outcome of those that have ended.
     fn settle(&self, state: &mut State, numbers: &[u64], time: Duration, outcome: &Result<()>) {
         if let Some(Work { owner, lane, .. }) = state.tasks.get(&numbers[0]).map(|task| &*task.work) {
-            // A tenant's jobs split one share between them, however many they are.
+            // A tenant's jobs in a lane split one share of the threads, so starting more jobs gains it nothing.
             let siblings = state.tasks.values().map(|task| &task.work);
             let siblings = siblings.filter(|work| (work.owner.tenant, work.lane) == (owner.tenant, *lane)).count();
             let charge = time * siblings as u32 * lane.price();

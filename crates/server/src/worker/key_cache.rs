@@ -1,4 +1,4 @@
-//! Prepared key parts in memory, the least recently used dropped first.
+//! An LRU cache of key parts that have been prepared for evaluation.
 
 use std::sync::{Arc, Mutex};
 
@@ -10,7 +10,8 @@ use crate::lock;
 use crate::metrics::METRICS;
 use crate::names::{Id, KeyName};
 
-/// A place in the cache, which is not dropped while anyone else holds it. Jobs that come together fill it once.
+/// An entry of the cache, which is not evicted while a job holds it. Jobs that ask for it at the same time prepare it
+/// only once.
 pub type Slot = Arc<OnceCell<Option<ServerKey>>>;
 
 struct Entry {
@@ -36,7 +37,7 @@ pub struct KeyCache {
 }
 
 impl KeyCache {
-    /// An empty cache, which passes `limit` bytes only with parts that are in use.
+    /// An empty cache. It exceeds `limit` bytes only when the parts that are in use do.
     pub fn new(limit: usize) -> Self {
         Self { limit, oldest_first: Mutex::default() }
     }
@@ -45,7 +46,8 @@ impl KeyCache {
         lock(&self.oldest_first).iter().any(|entry| entry.key == key)
     }
 
-    /// The part with this stamp, from memory or else from `prepare`, for which room is made first.
+    /// Returns the part with this stamp from the cache. On a miss, it first evicts other parts to make room, and then
+    /// awaits `prepare`.
     pub async fn get(
         &self,
         (key, part, stamp): (KeyName, Part, Id),
@@ -81,11 +83,13 @@ mod tests {
     async fn the_least_recently_used_part_is_dropped_unless_it_is_in_use() {
         let secret = SecretKey::generate().unwrap();
         let key = ServerKey::from_bytes(&secret.server_key(&[Part::Lwr]).unwrap().flatten().collect::<Vec<_>>());
-        let (key, name) = (key.unwrap(), KeyName { tenant: Tenant::ANONYMOUS, id: secret.key_id() });
+        let key = key.unwrap();
+        let name = KeyName { tenant: Tenant::ANONYMOUS, id: secret.key_id() };
         assert!(key.memory_bytes() <= prepared_bytes(Part::Lwr));
         for (hold_b, expected) in [(false, "abcb"), (true, "abca")] {
             let cache = KeyCache::new(key.memory_bytes() + prepared_bytes(Part::Lwr));
-            let (mut loaded, mut held) = (String::new(), Vec::new());
+            let mut loaded = String::new();
+            let mut held = Vec::new();
             for letter in "abacab".chars() {
                 let prepare = async {
                     loaded.push(letter);

@@ -21,8 +21,8 @@ use crate::Phase;
 use crate::jobs::Board;
 use crate::storage::Storage;
 
-/// A running job whose record has stood still for this long has lost its worker. Each process measures that on its
-/// own clock, so clocks need not agree.
+/// If a running job's record has not changed for this long, its worker is presumed dead. Each process measures the
+/// interval on its own clock, so clocks need not agree.
 const LEASE: Duration = Duration::from_secs(10);
 
 pub struct Worker {
@@ -43,7 +43,8 @@ impl Worker {
         memory_bytes: usize,
         phase: watch::Receiver<Phase>,
     ) -> Result<Arc<Self>> {
-        let (engine, cache) = (Engine::start(threads)?, KeyCache::new(memory_bytes));
+        let engine = Engine::start(threads)?;
+        let cache = KeyCache::new(memory_bytes);
         Ok(Arc::new(Self { storage, board, engine, cache, memory_bytes, phase, running: AtomicUsize::new(0) }))
     }
 }

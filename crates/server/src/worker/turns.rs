@@ -1,4 +1,7 @@
-//! Which queued jobs start next. A turn is some jobs of like length under one key, which is then prepared once.
+//! Chooses which queued jobs start next.
+//!
+//! Jobs are sorted by cost into three *lanes*. They start in *turns*: a turn is a group of jobs in one lane and under
+//! one key, which start together so that the key is prepared only once.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -8,18 +11,18 @@ use fheather_core::Part;
 use crate::jobs::Job;
 use crate::names::{JobName, KeyName, Tenant};
 
-/// The most jobs in a turn, and the most rotations in a turn of several.
+/// The most jobs in a turn, and the most rotations in a turn that has more than one job.
 const TURN_JOBS: usize = 32;
 const TURN_ROTATIONS: usize = 2000;
 
-/// How far ahead in the line a job goes if its key is prepared already.
+/// A job whose key is already in the cache is ranked as if it had been queued this much earlier.
 const WARM_LEAD: Duration = Duration::from_secs(2);
 
-/// A job that has lost this many attempts may be what kills workers. It runs with no other such job, so that it
-/// cannot use up the attempts of a bystander.
+/// A job that has lost this many attempts may be the cause of the workers' deaths. Two such jobs never run together, so
+/// that the guilty one cannot use up the attempts of an innocent one.
 const SUSPECT_AFTER: u32 = 2;
 
-/// Each lane has its own places, so no job waits for a much longer one to end.
+/// A class of jobs by cost. Each lane has its own limit on running turns, so no job waits for a much longer one to end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lane {
     Short,
@@ -36,7 +39,7 @@ impl Lane {
         }
     }
 
-    /// What a second of the threads counts for, when they are shared out.
+    /// The weight of this lane's processor time in fair queueing. A higher price means a smaller share of the threads.
     pub fn price(self) -> u32 {
         match self {
             Self::Short => 1,
@@ -46,7 +49,7 @@ impl Lane {
     }
 }
 
-/// What the choice depends on, of a queued or a running job.
+/// A queued or running job, with all that the choice of a turn depends on.
 #[derive(Clone, Debug)]
 pub struct Candidate {
     pub name: JobName,
@@ -102,7 +105,7 @@ impl Turns {
         self.running.retain(|turn| !turn.is_empty());
     }
 
-    /// Starts one more turn, if there is room, with jobs that it takes out of `waiting`. Tenants go round.
+    /// Starts one more turn if there is room, and removes its jobs from `waiting`. Tenants are served round-robin.
     pub fn start(&mut self, waiting: &mut Vec<Candidate>, now: u64, is_warm: impl Fn(KeyName) -> bool) -> &[Candidate] {
         let tenants: HashSet<Tenant> = waiting.iter().map(|job| job.key.tenant).collect();
         self.last_turn.retain(|tenant, _| tenants.contains(tenant));
@@ -110,7 +113,8 @@ impl Turns {
             let since = job.since.max(self.last_turn.get(&key.tenant).copied().unwrap_or(0));
             (since.saturating_sub(if is_warm(*key) { WARM_LEAD.as_millis() as u64 } else { 0 }), job.since)
         });
-        // Only the first in each lane is tried, so that small jobs do not keep a large one from its memory for ever.
+        // Only the first job of each lane is tried. Otherwise a stream of small jobs could starve a large one of
+        // memory.
         let mut tried = HashSet::new();
         let mut firsts = waiting.iter().filter(|job| self.has_place(job) && tried.insert(job.lane()));
         let Some(first) = firsts.find(|job| self.fits(&[(*job).clone()])).cloned() else { return &[] };
@@ -134,14 +138,15 @@ impl Turns {
         self.running.iter().map(|turn| &turn[0]).filter(move |first| first.lane() == lane)
     }
 
-    /// A lane has a place for each thread, and one more that a single tenant cannot take.
+    /// A lane runs one turn for each thread, and one extra turn, which a single tenant cannot take as well.
     fn has_place(&self, job: &Candidate) -> bool {
         let own = self.in_lane(job.lane()).filter(|first| first.key.tenant == job.key.tenant).count();
         let is_second_suspect = job.is_suspect() && self.jobs().any(Candidate::is_suspect);
         self.in_lane(job.lane()).count() <= self.threads && own < self.threads && !is_second_suspect
     }
 
-    /// An empty lane takes one job of any size. Longer jobs otherwise leave half the memory to short ones.
+    /// Whether a turn fits in memory. An empty lane always accepts one job, of any size. Otherwise medium and long jobs
+    /// together may use only half the memory, which leaves the rest to short ones.
     fn fits(&self, turn: &[Candidate]) -> bool {
         let lane = turn[0].lane();
         let all = self.jobs().chain(turn);
@@ -161,7 +166,9 @@ mod tests {
     fn jobs(tenant: &str, key: char, count: usize, rotations: usize, since: u64) -> Vec<Candidate> {
         let tenant = Tenant(Id::of("tenant", &[tenant.as_bytes()]));
         let key = KeyName { tenant, id: key.to_string().repeat(32).parse().unwrap() };
-        let (key_id, parts, state) = (Some(key.id), vec![Part::Compute], State::Queued);
+        let key_id = Some(key.id);
+        let parts = vec![Part::Compute];
+        let state = State::Queued;
         let job = Job {
             key_id,
             request: Id::random(),
@@ -188,7 +195,8 @@ mod tests {
 
     #[test]
     fn jobs_go_by_key_and_a_flood_leaves_a_place_for_another_tenant() {
-        let (mut turns, mut waiting) = (Turns::new(2, usize::MAX), jobs("ann", 'a', 500, 20, 10_000));
+        let mut turns = Turns::new(2, usize::MAX);
+        let mut waiting = jobs("ann", 'a', 500, 20, 10_000);
         assert_eq!(fill(&mut turns, &mut waiting, 'a'), [('a', 32), ('a', 32)]);
         waiting.extend(jobs("bob", 'b', 3, 20, 20_000).into_iter().chain(jobs("cid", 'c', 1, 20, 30_000)));
         assert_eq!(fill(&mut turns, &mut waiting, 'a'), [('b', 3)]);

@@ -95,7 +95,8 @@ pub struct S3Server {
 }
 
 pub static S3_SERVER: LazyLock<S3Server> = LazyLock::new(|| {
-    let (weed, folder) = (find("find-runtime seaweedfs 4.18 weed"), TempDir::new().unwrap().keep());
+    let weed = find("find-runtime seaweedfs 4.18 weed");
+    let folder = TempDir::new().unwrap().keep();
     let services = ["master", "volume", "filer", "s3"].map(|name| (name, free_port(), free_port()));
     let [(_, master, master_grpc), _, _, (_, s3, _)] = services;
     let script = r#""$@" >log 2>&1 & trap '' INT; read -r _; kill -9 $!; wait; rm -rf "$PWD" $SOCKETS"#;

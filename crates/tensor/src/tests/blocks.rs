@@ -58,12 +58,16 @@ fn the_modulus_switch_rounds_to_the_nearest() {
 #[test]
 fn the_external_product_adds_exponents_and_a_galois_map_multiplies_them() {
     assert_eq!(substitute(&[10, 11, 12, 13, 14], 2, 1), [12, 10, 13, 11, 14]);
-    let (ring, randomness) = (Ring::new(131), randomness(7));
-    let (key, scratch) = (RingSecret::new(&ring, ternary(&seed(7), 131)), &mut ring.scratch());
-    let (mut products, mut switches) = (Vec::new(), Vec::new());
+    let ring = Ring::new(131);
+    let randomness = randomness(7);
+    let key = RingSecret::new(&ring, ternary(&seed(7), 131));
+    let scratch = &mut ring.scratch();
+    let mut products = Vec::new();
+    let mut switches = Vec::new();
     for exponent in 1..131 {
         let clwe = key.encrypt(&ring, |at| u64::from(at == exponent) << 58, (&randomness, 9000 + exponent), scratch);
-        let (step, factor) = (exponent % 3, exponent * 7 % 131);
+        let step = exponent % 3;
+        let factor = exponent * 7 % 131;
         let gsw = GadgetKey::gsw(&ring, &key, step as i32 - 1, (&randomness, exponent));
         products.extend(errors(&gsw.external_product(&ring, &clwe, scratch), &key.coefficients, exponent + step - 1));
         let galois = GadgetKey::galois(&ring, &key, factor, (&randomness, 200 + exponent));
@@ -77,7 +81,9 @@ fn the_external_product_adds_exponents_and_a_galois_map_multiplies_them() {
 
 /// Follows random phases through a gate, and compares each step with the exponent that plain integers give.
 fn check_steps(parameters: Parameters, gates: usize) {
-    let ((secret, key), [p, q], randomness) = (keys(parameters), parameters.degrees, randomness(8));
+    let (secret, key) = keys(parameters);
+    let [p, q] = parameters.degrees;
+    let randomness = randomness(8);
     let [mut fresh, mut switched, mut first, mut second, mut combined, mut outputs] = [(); 6].map(|()| Vec::new());
     let phases = randomness.uniform(0, 400);
     let inputs: Vec<_> =

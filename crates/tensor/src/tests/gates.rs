@@ -52,7 +52,8 @@ fn chained_gates_are_right_on_the_papers_rings() {
 #[test]
 fn threshold_and_parity_are_right_for_every_count_of_63() {
     let (secret, key) = keys(SMALL);
-    let (majority, parity) = (Gate::threshold(63, 32).unwrap(), Gate::parity(63).unwrap());
+    let majority = Gate::threshold(63, 32).unwrap();
+    let parity = Gate::parity(63).unwrap();
     for ones in 0..64 {
         let inputs = encrypt(&secret, (1 << ones) - 1, 63);
         let outputs = [&majority, &parity].map(|gate| run(&key, gate, &inputs).remove(0));
@@ -62,7 +63,8 @@ fn threshold_and_parity_are_right_for_every_count_of_63() {
 
 #[test]
 fn progress_counts_to_its_total() {
-    let (secret, seen) = (SecretKey::generate(SMALL).unwrap(), Mutex::new(Vec::new()));
+    let secret = SecretKey::generate(SMALL).unwrap();
+    let seen = Mutex::new(Vec::new());
     let record = |done, total| seen.lock().unwrap().push((done, total));
     let check = || {
         let steps = std::mem::take(&mut *seen.lock().unwrap());
@@ -106,7 +108,8 @@ fn what_cannot_work_is_refused_before_any_work() {
     refused(Gate::threshold(32, 63), Code::InvalidValue, "never reach");
     refused(Gate::parity(0), Code::InvalidValue, "at least one");
 
-    let ((secret, key), other) = (keys(SMALL), SecretKey::generate(SMALL).unwrap());
+    let (secret, key) = keys(SMALL);
+    let other = SecretKey::generate(SMALL).unwrap();
     let (parity, idle) = (Gate::parity(2).unwrap(), |_, _| panic!("work has started"));
     refused(key.evaluate(&parity, &encrypt(&secret, 0, 3), ONE, idle), Code::InvalidValue, "3 inputs");
     refused(key.evaluate(&parity, &encrypt(&other, 0, 2), ONE, idle), Code::WrongKey, "belongs to key");
