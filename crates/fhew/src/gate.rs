@@ -22,7 +22,7 @@ use crate::accumulator::{self, Rotation};
 use crate::arithmetic::Randomness;
 use crate::ciphertext::Owner;
 use crate::key_switch::SwitchKey;
-use crate::{Accumulator, Ciphertext, SecretKey, Set};
+use crate::{Accumulator, Ciphertext, SecretKey, Set, sampling};
 
 pub(crate) const ROTATION_MASKS: &str = "fheather 1 fhew rotation";
 pub(crate) const SWITCH_MASKS: &str = "fheather 1 fhew key switch";
@@ -71,7 +71,7 @@ impl SecretKey {
         threads: NonZeroUsize,
         progress: impl Fn(usize, usize) + Sync,
     ) -> Result<GateKey> {
-        self.gate_key_from(&Seed::random()?, accumulator, threads, progress)
+        self.gate_key_from(&sampling::fresh_seed()?, accumulator, threads, progress)
     }
 
     pub(crate) fn gate_key_from(

@@ -13,7 +13,7 @@
 
 use std::sync::Arc;
 
-use fheather_base::sampling::{Masks, Seed};
+use fheather_base::sampling::Masks;
 use fheather_base::{Code, Error, Result};
 use zeroize::Zeroizing;
 
@@ -68,7 +68,7 @@ fn padded(ring: &Ring, polynomial: &[u64]) -> Result<Zeroizing<Vec<u64>>> {
 }
 
 fn fresh() -> Result<Randomness> {
-    let seed = Seed::random()?;
+    let seed = sampling::fresh_seed()?;
     let masks = Masks::new("fheather 1 fhew ring", &seed.publish("fheather 1 fhew mask seed"));
     Ok(Randomness { masks, noise: seed.derive("fheather 1 fhew ring noise") })
 }
@@ -111,7 +111,7 @@ impl RingKey {
                  power of two from 32 to 16384, 20 to 56 bits, and narrower digits of at least 2 bits"
             ))
         })?;
-        let coefficients = sampling::secret(&Seed::random()?, Distribution::Ternary, degree);
+        let coefficients = sampling::secret(&sampling::fresh_seed()?, Distribution::Ternary, degree);
         Ok(Self { factors: ring.key(&coefficients), coefficients, ring: Arc::new(ring) })
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use fheather_base::Result;
 use fheather_base::sampling::Seed;
 use zeroize::Zeroizing;
 
@@ -29,6 +30,15 @@ static TAILS: LazyLock<[i64; (1 << GAUSSIAN_BITS) - 1]> = LazyLock::new(|| {
     let beyond = |size: usize| 2.0 * (size + 1..64).rev().map(weight).sum::<f64>();
     std::array::from_fn(|size| (beyond(size) / (1.0 + beyond(0)) * (1u64 << 63) as f64) as i64)
 });
+
+/// A seed from the system's generator. This crate's unit tests can fix the seeds of their own thread.
+pub(crate) fn fresh_seed() -> Result<Seed> {
+    #[cfg(test)]
+    if let Some(seed) = crate::tests::next_fixed_seed() {
+        return Ok(seed);
+    }
+    Seed::random()
+}
 
 /// Draws `len` values, each of which `value` computes from 64 bits of the seed's stream.
 fn draw(seed: &Seed, stream: u64, len: usize, value: impl Fn(u64) -> i32) -> Zeroizing<Vec<i32>> {

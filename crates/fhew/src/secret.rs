@@ -20,7 +20,7 @@ pub struct SecretKey {
 impl SecretKey {
     /// Draws a key from the system's generator.
     pub fn generate(set: Set) -> Result<Self> {
-        Ok(Self::from_seed(set, Seed::random()?))
+        Ok(Self::from_seed(set, sampling::fresh_seed()?))
     }
 
     pub(crate) fn from_seed(set: Set, seed: Seed) -> Self {
@@ -41,7 +41,7 @@ impl SecretKey {
     /// Encrypts with fresh randomness.
     pub fn encrypt(&self, bit: bool) -> Result<Ciphertext> {
         let Set { dimension, modulus, .. } = self.set();
-        let seed = Seed::random()?;
+        let seed = sampling::fresh_seed()?;
         let mut words = vec![0; dimension + 1];
         seed.fill(0, &mut words[..dimension]);
         let phase = (u32::from(bit) * (modulus / 4)).wrapping_add_signed(sampling::gaussian(&seed, 1, 1)[0]);

@@ -1,6 +1,7 @@
 use fheather_base::Code;
 use fheather_base::sampling::Masks;
 
+use super::fix_seeds;
 use crate::ring::{RingKey, Rlwe};
 
 const DEGREE: usize = 1024;
@@ -35,6 +36,7 @@ fn gadget_variance(bits: u32, base: u32) -> f64 {
 
 #[test]
 fn products_match_the_schoolbook_with_the_predicted_noise() {
+    fix_seeds();
     for (bits, base) in SHAPES {
         let key = RingKey::generate(DEGREE, bits, base).unwrap();
         let a = uniform(&key, 0);
@@ -56,6 +58,7 @@ fn products_match_the_schoolbook_with_the_predicted_noise() {
 
 #[test]
 fn the_trace_keeps_one_coefficient_with_the_predicted_noise() {
+    fix_seeds();
     for (bits, base) in SHAPES {
         let key = RingKey::generate(DEGREE, bits, base).unwrap();
         let message = uniform(&key, 2);
