@@ -31,8 +31,7 @@ fn the_layers_of_the_core_import_only_those_below_them() {
 fn no_crate_has_an_import_circle_at_any_depth() {
     let crates = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).unwrap().map(Result::unwrap);
     let names = crates.filter(|entry| entry.path().is_dir()).map(|entry| entry.file_name().into_string().unwrap());
-    // The core is left out: in `cipher`, `ciphertext` and the modes `aes` and `public` import each other.
-    let mut found: Vec<_> = names.filter(|name| name != "core").map(|name| (circles(&name), name)).collect();
+    let mut found: Vec<_> = names.map(|name| (circles(&name), name)).collect();
     assert!(found.len() > 1);
     found.retain(|(circles, _)| !circles.is_empty());
     assert!(found.is_empty(), "{found:#?}");

@@ -1,51 +1,12 @@
 //! Uploads and results as files.
 
 use std::fmt;
-use std::str::FromStr;
 
+use super::mode::Mode;
 use super::{aes, lwr, public, result, seeded};
 use crate::container::{Frame, Header, KeyId, Kind, Writer};
-use crate::error::{Error, Result, choose};
+use crate::error::Result;
 use crate::types::{Field, Scalar, digit_count};
-
-/// How an upload is encrypted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Mode {
-    /// As large as the plaintext. The server spends half a bootstrap on every six bits that a program reads.
-    #[default]
-    Lwr = 1,
-    /// Eight times as large as the plaintext, and almost no work for the server.
-    Seeded = 2,
-    /// Made with a [`crate::PublicKey`]: as `Seeded`, and 5.6 kB more for every 512 bytes or part of them.
-    Public = 3,
-    /// AES in counter mode: for data that is stored that way. A block of 16 bytes costs the server many seconds.
-    Aes = 4,
-}
-
-impl Mode {
-    const ALL: [Self; 4] = [Self::Lwr, Self::Seeded, Self::Public, Self::Aes];
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Lwr => "lwr",
-            Self::Seeded => "seeded",
-            Self::Public => "public",
-            Self::Aes => "aes",
-        })
-    }
-}
-
-impl FromStr for Mode {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        // The public mode follows from encrypting with a public key, so it cannot be chosen by name.
-        choose("mode", &[Self::Lwr, Self::Seeded, Self::Aes], text).map_err(|error| error.with_field("mode"))
-    }
-}
 
 /// How a container's payload holds its digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,12 +37,11 @@ impl Form {
     /// Starts the container of checked `fields`.
     pub fn writer(self, key_id: KeyId, fields: Vec<Field>) -> Result<Writer> {
         let payload_len = self.payload_len(&fields);
-        Writer::new(&self.header(key_id, fields), payload_len)
-    }
-
-    pub fn header(self, key_id: KeyId, fields: Vec<Field>) -> Header {
-        let (kind, variant) = self.mode().map_or((Kind::Result, 0), |mode| (Kind::Upload, mode as u8));
-        Header { kind, variant, key_id, fields }
+        let header = match self {
+            Self::Upload(mode) => mode.header(key_id, fields),
+            Self::Result => Header { kind: Kind::Result, variant: 0, key_id, fields },
+        };
+        Writer::new(&header, payload_len)
     }
 
     /// How many digits an element takes up. AES data has a byte for each `bool`.

@@ -4,10 +4,12 @@ pub mod aes;
 mod ciphertext;
 mod client;
 pub mod lwr;
+mod mode;
 mod pieces;
 pub mod public;
 pub mod result;
 pub mod seeded;
 
-pub use ciphertext::{Ciphertext, Form, Mode};
+pub use ciphertext::{Ciphertext, Form};
+pub use mode::Mode;
 pub use public::PublicKey;

@@ -3,8 +3,8 @@
 
 use std::fmt;
 
+use super::mode::Mode;
 use super::seeded::{self, BODY_BITS};
-use super::{Form, Mode};
 use crate::container::{Frame, KeyId, Kind, Writer};
 use crate::error::Result;
 use crate::keys::SecretKey;
@@ -15,7 +15,7 @@ use crate::math::sampling::{SEED_BYTES, Seed};
 use crate::math::torus::Torus;
 use crate::params::{DIGIT_STEP, RING, noise};
 use crate::simd::Backend;
-use crate::types::{Value, fields_of};
+use crate::types::{Value, digit_count, fields_of};
 
 /// How many top bits of each mask coefficient are stored.
 const MASK_BITS: u32 = 22;
@@ -66,7 +66,8 @@ impl PublicKey {
 
     /// Encrypts values with distinct names into one upload.
     pub fn encrypt(&self, values: &[Value]) -> Result<Vec<u8>> {
-        let mut writer = Form::Upload(Mode::Public).writer(self.id, fields_of(values)?)?;
+        let header = Mode::Public.header(self.id, fields_of(values)?);
+        let mut writer = Writer::new(&header, payload_len(digit_count(&header.fields)))?;
         let digits = values.iter().flat_map(Value::digits);
         self.encrypt_digits(Backend::chosen()?, &Seed::random()?, digits, writer.whole_payload());
         Ok(writer.finish())

@@ -8,7 +8,7 @@ pub mod rounds;
 use zeroize::Zeroizing;
 
 use self::rounds::{BLOCK_BYTES, Clear, encrypt_block, expand_key, round_keys_len};
-use super::{Form, Mode};
+use super::mode::Mode;
 use crate::container::{Frame, KeyId, Kind, Writer};
 use crate::error::{Result, error};
 use crate::keys::SecretKey;
@@ -114,7 +114,7 @@ impl<'a> Upload<'a> {
 
     fn to_file(self, key_id: KeyId, fields: Vec<Field>) -> Result<Vec<u8>> {
         let pieces = [self.key.0, &self.counter.first.to_be_bytes(), &[self.counter.bits], self.data];
-        let header = Form::Upload(Mode::Aes).header(key_id, fields);
+        let header = Mode::Aes.header(key_id, fields);
         let mut writer = Writer::new(&header, pieces.iter().map(|piece| piece.len()).sum())?;
         pieces.iter().for_each(|piece| writer.whole_payload().extend_from_slice(piece));
         Ok(writer.finish())

@@ -1,0 +1,52 @@
+//! The modes of uploads.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::container::{Header, KeyId, Kind};
+use crate::error::{Error, Result, choose};
+use crate::types::Field;
+
+/// How an upload is encrypted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Mode {
+    /// As large as the plaintext. The server spends half a bootstrap on every six bits that a program reads.
+    #[default]
+    Lwr = 1,
+    /// Eight times as large as the plaintext, and almost no work for the server.
+    Seeded = 2,
+    /// Made with a [`crate::PublicKey`]: as `Seeded`, and 5.6 kB more for every 512 bytes or part of them.
+    Public = 3,
+    /// AES in counter mode: for data that is stored that way. A block of 16 bytes costs the server many seconds.
+    Aes = 4,
+}
+
+impl Mode {
+    pub(super) const ALL: [Self; 4] = [Self::Lwr, Self::Seeded, Self::Public, Self::Aes];
+
+    /// The header of an upload in this mode.
+    pub(super) fn header(self, key_id: KeyId, fields: Vec<Field>) -> Header {
+        Header { kind: Kind::Upload, variant: self as u8, key_id, fields }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Lwr => "lwr",
+            Self::Seeded => "seeded",
+            Self::Public => "public",
+            Self::Aes => "aes",
+        })
+    }
+}
+
+impl FromStr for Mode {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        // The public mode follows from encrypting with a public key, so it cannot be chosen by name.
+        choose("mode", &[Self::Lwr, Self::Seeded, Self::Aes], text).map_err(|error| error.with_field("mode"))
+    }
+}
