@@ -76,7 +76,8 @@ mod four_wide {
                 quarter_round(&mut x, [2, 7, 8, 13]);
                 quarter_round(&mut x, [3, 4, 9, 14]);
             }
-            let (len, whole) = (out.len(), out.first_chunk_mut());
+            let len = out.len();
+            let whole = out.first_chunk_mut();
             let target: &mut [u8; 4 * BLOCK_BYTES] = whole.unwrap_or(&mut last);
             for quarter in 0..4 {
                 let [a, b, c, d] = [0, 1, 2, 3].map(|at| x[4 * quarter + at] + start[4 * quarter + at]);

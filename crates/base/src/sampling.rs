@@ -73,7 +73,7 @@ impl Noise {
         }
     }
 
-    /// As a fraction of the torus, squared.
+    /// The variance, in squared fractions of the torus.
     pub fn variance(self) -> f64 {
         match self {
             Self::Uniform { bound_log } => 4f64.powi(bound_log as i32 - 64) / 3.0,
@@ -116,7 +116,7 @@ impl Seed {
     /// Bytes that say nothing of this seed, nor of the seeds derived from it.
     ///
     /// This is the same hash as [`Seed::derive`], so one label in both would publish a secret. They therefore share no
-    /// label: this takes only those with one of the [`PUBLIC_ENDINGS`], and that refuses them.
+    /// label: `publish` takes only labels with one of the [`PUBLIC_ENDINGS`], and `derive` refuses those.
     pub fn publish(&self, label: &str) -> [u8; SEED_BYTES] {
         assert!(is_public(label), "only a public label is published");
         *derive(label, self.as_bytes())
@@ -149,7 +149,7 @@ impl Seed {
         }
     }
 
-    /// By Box and Muller's transform.
+    /// Box and Muller's transform: for uniform u and v, √(−2 ln u) · cos(2πv) is standard normal.
     #[cfg(feature = "gaussian")]
     fn gaussian<W: Torus>(&self, stream: u64, log2_deviation: f64, out: &mut [W]) {
         let mut words = Zeroizing::new(vec![0; 4 * out.len()]);

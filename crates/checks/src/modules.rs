@@ -94,7 +94,8 @@ impl Modules {
         });
         for item in &mut items {
             if let Item::Mod(module) = item {
-                let (name, inline) = (module.ident.to_string(), module.content.take().map(|(_, items)| items));
+                let name = module.ident.to_string();
+                let inline = module.content.take().map(|(_, items)| items);
                 let folder = folder.join(&name);
                 let items =
                     inline.or_else(|| parse(&folder.with_extension("rs")).or_else(|| parse(&folder.join("mod.rs"))));

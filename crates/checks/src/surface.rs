@@ -60,9 +60,11 @@ fn implementations<'a>(modules: &'a Modules, route: &'a Route) -> impl Iterator<
     })
 }
 
-/// A public item with no body, and apart from it each variant, public field or derived trait, since those may be added to.
+/// The lines of a public item, without its body. Each variant, public field and derived trait has a line of its own,
+/// since a later release may add to those.
 fn declaration(item: &Item) -> Option<Vec<String>> {
-    let (mut item, mut lines) = (item.clone(), Vec::new());
+    let mut item = item.clone();
+    let mut lines = Vec::new();
     match &mut item {
         Item::Const(item) if is_public(&item.vis, &item.attrs) => *item.expr = parse_quote!(_),
         Item::Fn(item) if is_public(&item.vis, &item.attrs) => *item.block = parse_quote!({}),

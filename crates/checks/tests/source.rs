@@ -18,7 +18,8 @@ fn the_libraries_keep_their_surface() {
 #[test]
 fn the_layers_of_the_core_import_only_those_below_them() {
     let layers = "limits simd math params lattice bootstrap keys cipher digits program inspect toolbox";
-    let (layers, imports): (Vec<&str>, _) = (layers.split(' ').collect(), imports("core"));
+    let layers: Vec<&str> = layers.split(' ').collect();
+    let imports = imports("core");
     assert_eq!(imports.len(), layers.len());
     assert!(imports["bootstrap"].contains("lattice"));
     for (at, layer) in layers.iter().enumerate() {

@@ -18,7 +18,8 @@ pub struct Value {
 impl Value {
     /// From the elements in order, each little-endian in two's complement; a `bool` is one byte, 0 or 1.
     pub fn from_bytes(field: Field, bytes: &[u8]) -> Result<Self> {
-        let (ty, given) = (field.ty(), bytes.len());
+        let ty = field.ty();
+        let given = bytes.len();
         if given != ty.byte_len() {
             return Err(field.blame(error!(InvalidValue, "a {ty} takes {} bytes, but {given} came", ty.byte_len())));
         }
@@ -30,7 +31,8 @@ impl Value {
 
     /// From one text for each element: decimal or `0x` with an optional `-`, or `true` or `false`.
     pub fn parse(field: Field, elements: &[impl AsRef<str>]) -> Result<Self> {
-        let (ty, given) = (field.ty(), elements.len());
+        let ty = field.ty();
+        let given = elements.len();
         if given != ty.elements() {
             return Err(field.blame(error!(InvalidValue, "a {ty} takes {} values, but {given} came", ty.elements())));
         }
@@ -73,7 +75,8 @@ impl Value {
     #[doc(hidden)]
     pub fn from_digits(field: Field, digits: &mut impl Iterator<Item = u8>) -> Result<Self> {
         let mut bytes = Zeroizing::new(vec![0; field.ty().byte_len()]);
-        let (per_byte, mut seen) = (digits_per_byte(&field), 0);
+        let per_byte = digits_per_byte(&field);
+        let mut seen = 0;
         for byte in bytes.iter_mut() {
             for (place, digit) in (0..per_byte).zip(digits.by_ref()) {
                 *byte |= digit << (2 * place);
