@@ -16,7 +16,7 @@
 //!
 //! // The client.
 //! let secret = SecretKey::generate()?;
-//! let server_key: Vec<u8> = secret.server_key(&square.cost(Mode::Lwr)?.parts)?.flatten().collect();
+//! let server_key: Vec<u8> = secret.server_key(&square.cost(Mode::Lwr)?.compact_parts)?.flatten().collect();
 //! let upload = secret.encrypt(&[Value::parse(square.inputs()[0].clone(), &["13"])?], Mode::Lwr)?;
 //!
 //! // The server.
@@ -49,6 +49,8 @@ mod lattice;
 
 mod bootstrap;
 
+mod expansion;
+
 mod keys;
 
 mod cipher;
@@ -77,6 +79,9 @@ pub use cipher::{Mode, PublicKey};
 pub use container::{KeyId, Kind};
 pub use error::{Code, Error, Result};
 pub use inspect::{Summary, inspect};
+#[cfg(feature = "evaluator")]
+#[doc(hidden)]
+pub use keys::Expansion;
 #[cfg(feature = "evaluator")]
 pub use keys::ServerKey;
 pub use keys::{Part, SecretKey, ServerKeyStream};

@@ -69,7 +69,23 @@ impl Suite {
         circuit: sets::CIRCUIT_PAIRS,
         ..Self::SINGLE
     };
-    pub const ALL: &[Self] = &[Self::SINGLE, Self::PAIRS];
+    pub const COMPACT: Self = Self {
+        name: "expanded blocks",
+        parts: &[Part::Packing, Part::Compact, Part::CompactCircuit],
+        digits: sets::COMPACT,
+        lwr: sets::LWR_COMPACT,
+        circuit: sets::CIRCUIT_COMPACT,
+        short_keys: [ShortKey::Block, ShortKey::CircuitBlock],
+    };
+    pub const FAST: Self = Self {
+        name: "fresh blocks",
+        parts: &[Part::Packing, Part::Compact, Part::CompactCircuit, Part::Fast, Part::FastLwr, Part::FastCircuit],
+        digits: sets::FAST,
+        lwr: sets::LWR_FAST,
+        circuit: sets::CIRCUIT_FAST,
+        ..Self::COMPACT
+    };
+    pub const ALL: &[Self] = &[Self::SINGLE, Self::PAIRS, Self::COMPACT, Self::FAST];
 
     /// The tests' key, with just these parts.
     pub fn key(&self) -> ServerKey {
@@ -103,10 +119,8 @@ pub fn switched_phase(rotation: &RotationKey, key: &LweSecret, lwe: &Lwe<u32>, g
     let (powers, body) = rotation.switch_modulus(lwe, group_log);
     let step = rotation.set().step();
     let of_step = |(bits, powers): (&[i32], &[u32])| match bits {
-        [0] | [0, 0] => 0,
-        [1] | [1, 0] => powers[0],
-        [0, 1] => powers[1],
-        _ => powers[2],
+        [1, 1] => powers[2],
+        _ => bits.iter().position(|bit| *bit == 1).map_or(0, |case| powers[case]),
     };
     let power: u32 = key.bits().chunks(step.bits()).zip(powers.chunks(step.cases())).map(of_step).sum();
     // A rotation reads the coefficient that is minus its whole power.

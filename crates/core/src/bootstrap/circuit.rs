@@ -5,14 +5,15 @@
 //! The trace makes each a GLWE ciphertext, and the scheme switch adds the rows GLWE(−S · m · w_j).
 
 use super::rotation::{Rotation, RotationKey};
-use crate::lattice::{Ggsw, Glwe, KeySwitchKey, Lwe, SchemeSwitchKey, TraceKey};
+use super::switch::KeySwitch;
+use crate::lattice::{Ggsw, Glwe, Lwe, SchemeSwitchKey, TraceKey};
 use crate::math::fft::Workspace;
 use crate::math::gadget::Gadget;
 use crate::math::torus::Torus;
 use crate::params::sets::SELECTOR_GADGET;
 
 pub struct CircuitKey<'a> {
-    pub key_switch: &'a KeySwitchKey,
+    pub key_switch: &'a KeySwitch,
     pub rotation: RotationKey,
     pub trace: &'a TraceKey,
     pub scheme_switch: &'a SchemeSwitchKey,
@@ -21,7 +22,7 @@ pub struct CircuitKey<'a> {
 impl CircuitKey<'_> {
     /// For each input, a GGSW encryption of whether its phase is in the upper half of the torus.
     pub fn bootstrap(&self, inputs: &[Lwe<u32>], workspace: &mut Workspace) -> Vec<Ggsw> {
-        let small = self.key_switch.switch(inputs);
+        let small = self.key_switch.switch(inputs, workspace);
         let bits = gadget_levels::<u32>(&self.rotation, SELECTOR_GADGET, &small, workspace);
         bits.iter().map(|levels| self.selector(levels, workspace)).collect()
     }

@@ -1,9 +1,11 @@
 //! Blind rotation, and the bootstraps that are built on it.
 
 mod circuit;
+mod decomposition;
 mod modulus_switch;
 mod programmable;
 mod rotation;
+mod switch;
 mod vertical;
 
 pub use circuit::{CircuitKey, gadget_levels};
@@ -12,4 +14,5 @@ pub use modulus_switch::best_rounding;
 pub use modulus_switch::switch_modulus;
 pub use programmable::{BootstrapKey, Lookup, Table, sum_thresholds};
 pub use rotation::{BATCH, PairProducts, Rotation, RotationKey};
+pub use switch::KeySwitch;
 pub use vertical::{cmux_tree, vertical_packing};

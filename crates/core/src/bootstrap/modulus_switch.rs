@@ -26,7 +26,12 @@ pub fn switch_modulus(lwe: &Lwe<u32>, step: Step, degree: usize, group_log: u32)
     };
     match step {
         Step::Single => lwe.mask().iter().for_each(|word| take(*word, grid.error(*word))),
-        Step::Pair => {
+        Step::Block => {
+            for words in lwe.mask().as_chunks().0 {
+                words.iter().zip(block_errors(words, grid)).for_each(|(word, error)| take(*word, error));
+            }
+        }
+        Step::Pair | Step::PairCases => {
             for &[a, b] in lwe.mask().as_chunks().0 {
                 [a, b, a.plus(b)].into_iter().zip(pair_errors(a, b, grid)).for_each(|(word, error)| take(word, error));
             }
@@ -48,6 +53,18 @@ fn pair_errors(a: u32, b: u32, grid: Grid) -> [i64; 3] {
         errors[usize::from(e > 0) + 2 * usize::from(f > 0)] -= spacing;
     }
     [1, 2, 3].map(|case| errors[case] - errors[0])
+}
+
+/// The errors of a block's four cases, measured from that of the empty block, which has no power.
+///
+/// Modulo the grid's spacing, zero and the four words are five points on a circle. The circle is cut open at the point
+/// that leaves them the least variance, and a word's error is its position on that line less the position of zero.
+fn block_errors(words: &[u32; 4], grid: Grid) -> [i64; 4] {
+    let points = [0, words[0], words[1], words[2], words[3]];
+    let positions = |cut: u32| points.map(|point| i64::from(point.minus(cut) & (grid.spacing - 1)));
+    let spread = |line: &[i64; 5]| 5 * line.iter().map(|at| at * at).sum::<i64>() - line.iter().sum::<i64>().pow(2);
+    let line = points.into_iter().map(positions).min_by_key(spread).expect("there are five cuts");
+    [1, 2, 3, 4].map(|case| line[case] - line[0])
 }
 
 /// Of `lwe` and its sums with some encryptions of zero, the one that rounds best by pairs. That takes a further 4% off

@@ -5,7 +5,8 @@
 
 use super::modulus_switch::best_rounding;
 use super::rotation::{Rotation, RotationKey};
-use crate::lattice::{Glwe, KeySwitchKey, Lwe};
+use super::switch::KeySwitch;
+use crate::lattice::{Glwe, Lwe};
 use crate::math::fft::Workspace;
 use crate::math::torus::Torus;
 use crate::params::{DIGIT_STEP, DIGIT_VALUES, RING, Step};
@@ -59,18 +60,18 @@ pub fn sum_thresholds(thresholds: &[Lwe<u32>], doubled: bool, table: &[i8]) -> L
 }
 
 pub struct BootstrapKey<'a> {
-    pub key_switch: &'a KeySwitchKey,
+    pub key_switch: &'a KeySwitch,
     pub rotation: RotationKey,
 }
 
 impl BootstrapKey<'_> {
     /// The inputs under the short key, ready for the modulus switch.
-    pub fn switch_key(&self, inputs: &[Lwe<u32>]) -> Vec<Lwe<u32>> {
-        let switched = self.key_switch.switch(inputs);
-        if self.rotation.set().step() != Step::Pair {
-            return switched;
+    pub fn switch_key(&self, inputs: &[Lwe<u32>], workspace: &mut Workspace) -> Vec<Lwe<u32>> {
+        let switched = self.key_switch.switch(inputs, workspace);
+        match (self.rotation.set().step(), self.key_switch) {
+            (Step::Pair, KeySwitch::Lwe(key)) => switched.into_iter().map(|small| best_rounding(small, key)).collect(),
+            _ => switched,
         }
-        switched.into_iter().map(|small| best_rounding(small, self.key_switch)).collect()
     }
 
     /// For look-ups whose tables are all clear.
@@ -100,7 +101,7 @@ impl BootstrapKey<'_> {
             }
             Rotation { accumulator, powers }
         };
-        let mut rotations: Vec<_> = self.switch_key(&inputs).into_iter().zip(&tables).map(start).collect();
+        let mut rotations: Vec<_> = self.switch_key(&inputs, workspace).into_iter().zip(&tables).map(start).collect();
         self.rotation.rotate(&mut rotations, workspace);
 
         let extract = |rotation: &Rotation<u32>, (start, offset): (u8, i8)| {

@@ -3,15 +3,19 @@
 //! It multiplies an accumulator by X^⟨a, s⟩, for public powers a and an encrypted binary key s, a step at a time.
 //!
 //! - A single step is the CMux ACC ← ACC + GGSW(s) ⊡ (X^a − 1)·ACC.
-//! - A step by pairs is MOSFHET's unfolding, done in the transform's domain. It uses the identity
+//! - A step of several bits decomposes the accumulator once, and sets ACC ← ACC + Σ (X^a_c − 1)·(GGSW(i_c) ⊡ ACC), where
+//!   i_c is one if the bits are in case c. This is MOSFHET's unfolding, done in the transform's domain. A pair of bits
+//!   has three cases, and a block of four bits has four, since at most one of them is set.
+//! - The classic key of pairs has no i_c. It uses the identity
 //!   X^(a·s + b·t) = 1 + (X^a − 1)·s + (X^b − 1)·t + (X^a − 1)(X^b − 1)·s·t, so all that the key of single steps lacks
-//!   is GGSW(s·t). It takes half the transforms, and has about three times the noise.
+//!   is GGSW(s·t).
 
 use std::sync::Arc;
 
+use super::decomposition::load_digits;
 use super::modulus_switch::switch_modulus;
 use crate::lattice::{Decoder, Ggsw, Glwe, Lwe};
-use crate::math::fft::{Fft, Monomials, Workspace};
+use crate::math::fft::{Cases, Fft, Matrix, Monomials, Operand, Workspace};
 use crate::math::torus::Torus;
 use crate::params::{RotationSet, Step};
 
@@ -29,9 +33,16 @@ pub struct Rotation<W: Torus> {
 #[derive(Clone)]
 pub struct RotationKey {
     set: RotationSet,
+    elements: Elements,
+}
+
+#[derive(Clone)]
+enum Elements {
     /// A GGSW encryption of each bit.
-    bits: Arc<[Ggsw]>,
-    pairs: Option<Arc<PairProducts>>,
+    Bits(Arc<[Ggsw]>),
+    Pairs(Arc<[Ggsw]>, Arc<PairProducts>),
+    /// The interleaved GGSW ciphertexts of each step.
+    Cases(Arc<[Matrix]>, Arc<Monomials>),
 }
 
 /// What turns a key of single steps into one of pairs: a GGSW encryption of the product of bits 2i and 2i + 1.
@@ -42,7 +53,7 @@ pub struct PairProducts {
 }
 
 fn read_ggsws(decoder: &mut Decoder<'_>, fft: &Arc<Fft>, set: &RotationSet) -> Vec<Ggsw> {
-    (0..set.steps()).map(|_| decoder.ggsw(fft, set.ring(), set.gadget())).collect()
+    (0..set.steps()).map(|_| decoder.ggsw(fft, set.ring(), set.gadgets()[0])).collect()
 }
 
 impl PairProducts {
@@ -53,16 +64,58 @@ impl PairProducts {
 }
 
 impl RotationKey {
-    /// Reads a key of single steps.
+    /// Reads a key of fresh ciphertexts. That of classic pairs is read as a key of single steps and its products.
     pub fn read(decoder: &mut Decoder<'_>, fft: &Arc<Fft>, set: RotationSet) -> Self {
-        assert_eq!(set.step(), Step::Single);
-        Self { set, bits: read_ggsws(decoder, fft, &set).into(), pairs: None }
+        if set.step() == Step::Single {
+            return Self { set, elements: Elements::Bits(read_ggsws(decoder, fft, &set).into()) };
+        }
+        let ring = set.ring();
+        let mut workspace = Workspace::default();
+        let read_step = |_| {
+            let mut matrix = Self::empty_step(fft, &set);
+            for row in 0..set.step().cases() * set.row_count() {
+                for (column, poly) in decoder.glwe(ring, ring.degree, ring.body_bits()).polynomials().enumerate() {
+                    matrix.set(row, column, poly, &mut workspace);
+                }
+            }
+            matrix
+        };
+        Self::from_steps(fft, set, (0..set.steps()).map(read_step).collect())
     }
 
-    /// This key of single steps, taken by pairs.
-    pub fn by_pairs(&self, pairs: &Arc<PairProducts>) -> Self {
-        assert_eq!(self.set.by(Step::Pair), pairs.set, "the products are of this key's bits");
-        Self { set: pairs.set, bits: Arc::clone(&self.bits), pairs: Some(Arc::clone(pairs)) }
+    /// The matrix of one step of a key that has a GGSW ciphertext for each case, to be filled with their rows.
+    pub fn empty_step(fft: &Arc<Fft>, set: &RotationSet) -> Matrix {
+        assert!(matches!(set.step(), Step::PairCases | Step::Block), "the key has a ciphertext for each case");
+        Matrix::of_cases(fft, set.step().cases(), set.row_count())
+    }
+
+    pub fn from_steps(fft: &Fft, set: RotationSet, steps: Arc<[Matrix]>) -> Self {
+        assert_eq!(steps.len(), set.steps(), "each step has a matrix");
+        Self { set, elements: Elements::Cases(steps, Arc::new(Monomials::new(fft))) }
+    }
+
+    /// The matrices that [`RotationKey::from_steps`] took.
+    pub fn steps(&self) -> &[Matrix] {
+        let Elements::Cases(steps, _) = &self.elements else { unreachable!("the key was made from steps") };
+        steps
+    }
+
+    /// This key of single steps, taken by pairs. `None` if the products are of another key.
+    pub fn by_pairs(&self, pairs: &Arc<PairProducts>) -> Option<Self> {
+        let Elements::Bits(bits) = &self.elements else { return None };
+        let elements = Elements::Pairs(Arc::clone(bits), Arc::clone(pairs));
+        (self.set == pairs.set.by(Step::Single)).then_some(Self { set: pairs.set, elements })
+    }
+
+    fn operand(&self, step: usize) -> Operand<'_> {
+        match &self.elements {
+            Elements::Bits(bits) => Operand::Plain(bits[step].matrix()),
+            Elements::Pairs(bits, pairs) => {
+                let matrices = [&bits[2 * step], &bits[2 * step + 1], &pairs.products[step]].map(Ggsw::matrix);
+                Operand::Cases(Cases::Pair(matrices), &pairs.monomials)
+            }
+            Elements::Cases(steps, monomials) => Operand::Cases(Cases::Interleaved(&steps[step]), monomials),
+        }
     }
 
     pub fn set(&self) -> &RotationSet {
@@ -79,20 +132,31 @@ impl RotationKey {
     pub fn rotate<W: Torus>(&self, rotations: &mut [Rotation<W>], workspace: &mut Workspace) {
         let (steps, cases) = (self.set.steps(), self.set.step().cases());
         assert!(rotations.iter().all(|rotation| rotation.powers.len() == steps * cases), "each case has a power");
+        let shape = self.operand(0).shape();
         for batch in rotations.chunks_mut(BATCH) {
-            let shares = batch.len();
-            for step in 0..steps {
-                let next = (step + 1) % steps;
-                for (share, Rotation { accumulator, powers }) in batch.iter_mut().enumerate() {
-                    let Some(pairs) = &self.pairs else {
-                        let upcoming = self.bits[next].upcoming(share, shares);
-                        self.bits[step].rotate_if(accumulator, powers[step] as usize, upcoming, workspace);
-                        continue;
-                    };
-                    let pair = |step: usize| [&self.bits[2 * step], &self.bits[2 * step + 1], &pairs.products[step]];
-                    let powers = powers.as_chunks().0[step].map(|power| power as usize);
-                    let upcoming = pair(next).map(|bit| bit.upcoming(share, shares));
-                    Ggsw::rotate_by_pair(pair(step), accumulator, (powers, &pairs.monomials), upcoming, workspace);
+            workspace.reserve_batch(shape, batch.len());
+            let (mut accumulators, all_powers): (Vec<_>, Vec<_>) =
+                batch.iter_mut().map(|Rotation { accumulator, powers }| (accumulator, &powers[..])).unzip();
+            let mut powers = all_powers.clone();
+            // Each turn ends one step of an accumulator and starts its next, while it is in cache.
+            for step in 0..=steps {
+                for (vector, accumulator) in accumulators.iter_mut().enumerate() {
+                    if step > 0 {
+                        for (column, poly) in accumulator.polynomials_mut().enumerate() {
+                            workspace.add_to_in_batch(shape, vector, column, poly);
+                        }
+                    }
+                    let Some(own) = all_powers[vector].get(step * cases..(step + 1) * cases) else { continue };
+                    powers[vector] = own;
+                    match &self.elements {
+                        Elements::Bits(bits) => {
+                            bits[step].load_rotated(accumulator, own[0] as usize, vector, workspace)
+                        }
+                        _ => load_digits(self.set.digits(), accumulator, shape, vector, workspace),
+                    }
+                }
+                if step < steps {
+                    workspace.multiply_batch(self.operand(step), &powers, self.operand((step + 1) % steps));
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! What selectors are for: choosing among many ciphertexts, and reading a large table.
 
 use crate::lattice::{Ggsw, Glwe, Lwe};
-use crate::math::fft::{Upcoming, Workspace};
+use crate::math::fft::Workspace;
 use crate::math::torus::Torus;
 use crate::params::Ring;
 
@@ -47,7 +47,7 @@ pub fn vertical_packing<W: Torus>(
         };
         let mut chosen = cmux_tree(ring, high, 1 << high.len(), &leaf, workspace);
         for (bit, selector) in low.iter().enumerate() {
-            selector.rotate_if(&mut chosen, 2 * ring.degree - (1 << bit), Upcoming::default(), workspace);
+            selector.rotate_if(&mut chosen, 2 * ring.degree - (1 << bit), workspace);
         }
         outputs.extend((0..shared).map(|column| chosen.extract(column * run)));
     }

@@ -1,12 +1,9 @@
 //! A finished circuit.
 
-use std::collections::BTreeSet;
-
 use super::Digit;
 use super::rows::Rows;
 use crate::bootstrap::Table;
-use crate::keys::{Part, Task};
-use crate::params::MAX_PAIR_SELECTORS;
+use crate::keys::Task;
 
 /// Columns of entries, in steps.
 pub type LargeTable = Vec<Vec<u8>>;
@@ -96,7 +93,7 @@ impl Gate {
     }
 
     /// The work that it needs a key for. A tree packs too, but every live gate leads to an `Emit`, which says so.
-    fn task(&self) -> Option<Task> {
+    pub(super) fn task(&self) -> Option<Task> {
         match self {
             Self::Load { .. } | Self::Table { .. } | Self::Choose { .. } => None,
             Self::Select { .. } => Some(Task::CircuitBootstrap),
@@ -117,39 +114,7 @@ pub struct Circuit {
 }
 
 impl Circuit {
-    /// How many rotations lie at each depth.
-    pub fn widths(&self) -> Vec<usize> {
-        let (mut depths, mut widths) = (Vec::with_capacity(self.gates.len()), Vec::new());
-        for gate in &self.gates {
-            let before: usize = gate.sources().iter().map(|source| depths[*source as usize]).max().unwrap_or(0);
-            if gate.is_rotation() {
-                widths.resize(widths.len().max(before + 1), 0);
-                widths[before] += 1;
-            }
-            depths.push(before + usize::from(gate.is_rotation()));
-        }
-        widths
-    }
-
     pub fn has_multi_value(&self) -> bool {
         self.gates.iter().any(|gate| matches!(gate, Gate::MultiValue { .. }))
-    }
-
-    /// The most selectors that choose one entry.
-    fn selector_depth(&self) -> usize {
-        let depth = |gate: &Gate| match gate {
-            Gate::Table { selectors, .. } => selectors.len(),
-            Gate::Choose { selector_count, .. } => *selector_count,
-            _ => 0,
-        };
-        self.gates.iter().map(depth).max().unwrap_or(0)
-    }
-
-    /// The parts of the server key that serve its gates, both the needed ones and the optional ones.
-    pub fn parts(&self) -> Vec<Part> {
-        let tasks: BTreeSet<Task> = self.gates.iter().filter_map(Gate::task).collect();
-        let is_too_noisy = |part: Part| part == Part::CircuitPairs && self.selector_depth() > MAX_PAIR_SELECTORS;
-        let is_of_use = |part: &Part| tasks.iter().any(|task| part.serves(*task)) && !is_too_noisy(*part);
-        Part::ALL.iter().copied().filter(is_of_use).collect()
     }
 }

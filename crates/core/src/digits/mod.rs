@@ -15,6 +15,7 @@ mod rows;
 mod schedule;
 mod selectors;
 mod tree;
+mod work;
 
 pub use builder::Builder;
 pub use digit::Digit;
@@ -23,3 +24,4 @@ pub use inputs::Source;
 pub use machine::Machine;
 pub use multi_value::MAX_TERM_NOISE;
 pub use selectors::{CMUX_UNIT, HALF, Parity, known_bit};
+pub use work::Work;

@@ -1,15 +1,17 @@
 //! The secret key, and the parts of the server key: how each is made, stored and prepared.
 
+mod expansion;
 mod part;
 mod secret;
 mod segment;
 mod server;
 mod stream;
 
-pub use part::{Part, read_parts};
+pub use expansion::Expansion;
+pub use part::{Family, Part, read_parts, rotation_set};
 pub use secret::SecretKey;
 #[cfg(test)]
 pub use secret::ShortKey;
-pub use segment::Task;
+pub use segment::{Segment, Task};
 pub use server::ServerKey;
 pub use stream::ServerKeyStream;

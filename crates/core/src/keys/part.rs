@@ -11,53 +11,98 @@ use super::segment::{Segment, Task};
 use crate::container::{BARE_FRAME_BYTES, Frame, KeyId, Kind};
 use crate::error::{Error, Result, choose, error};
 use crate::math::sampling::SEED_BYTES;
-use crate::params::sets;
+use crate::params::{RotationSet, sets};
 
 /// A part of the server key. Each is made and uploaded when a program first needs it.
+///
+/// The parts come in two families, which share only `Packing`. The classic ones are large, and rest on the usual
+/// assumptions of TFHE. The compact ones are about a megabyte each, use block keys, and are expanded by the server.
+/// An evaluation uses parts of one family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Part {
-    /// Bootstraps digits: nearly every operation needs it.
+    /// Classic. It bootstraps digits, which nearly every operation needs.
     Compute = 1,
-    /// Transciphers uploads in `lwr` mode.
+    /// Classic. It transciphers uploads in `lwr` mode.
     Lwr = 2,
-    /// Packs results: every evaluation needs it.
+    /// It packs results, which every evaluation needs.
     Packing = 3,
-    /// Bootstraps bits into selectors: for large tables, `at` on long arrays, and AES.
+    /// Classic. It bootstraps bits into selectors: for large tables, `at` on long arrays, and AES.
     Circuit = 4,
-    /// Optional. It makes the work of `Compute` and `Lwr` faster, by two key bits a step.
+    /// Classic and optional. It makes the work of `Compute` and `Lwr` faster, by two key bits a step.
     Pairs = 5,
-    /// Optional. It makes the work of `Circuit` faster in the same way.
+    /// Classic and optional. It makes the work of `Circuit` faster in the same way.
     CircuitPairs = 6,
+    /// It does the work of `Compute` and `Lwr`.
+    Compact = 7,
+    /// With `Compact`, it does the work of `Circuit`.
+    CompactCircuit = 8,
+    /// Optional. It makes the bootstraps of `Compact` faster, and spares their expansion.
+    Fast = 9,
+    /// Optional. It does the same for the transciphering of `Compact`.
+    FastLwr = 10,
+    /// Optional. It does the same for `CompactCircuit`.
+    FastCircuit = 11,
+}
+
+/// The parts that can work together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Classic,
+    Compact,
 }
 
 struct Description {
     name: &'static str,
+    /// `None` for a part of both families.
+    family: Option<Family>,
     is_optional: bool,
     segments: &'static [Segment],
 }
 
 impl Part {
-    /// Every part, in the order in which a key file holds them.
-    pub const ALL: &[Self] = &[Self::Compute, Self::Lwr, Self::Packing, Self::Circuit, Self::Pairs, Self::CircuitPairs];
+    /// Every part, in the order in which a key file holds them. Where two serve one task, the later is the faster.
+    pub const ALL: &[Self] = &[
+        Self::Compute,
+        Self::Lwr,
+        Self::Packing,
+        Self::Circuit,
+        Self::Pairs,
+        Self::CircuitPairs,
+        Self::Compact,
+        Self::CompactCircuit,
+        Self::Fast,
+        Self::FastLwr,
+        Self::FastCircuit,
+    ];
 
     fn description(self) -> &'static Description {
-        use Segment::{KeySwitch, Rotation, SchemeSwitch, Trace};
-        use ShortKey::{Circuit, Lwr, Small};
+        use Segment::{Expander, GlweSwitch, KeySwitch, Packs, Rotation, SchemeSwitch, Trace};
+        use ShortKey::{Block, Circuit, CircuitBlock, Lwr, Small};
+        const CLASSIC: Option<Family> = Some(Family::Classic);
+        const COMPACT: Option<Family> = Some(Family::Compact);
         match self {
             Self::Compute => &Description {
                 name: "compute",
+                family: CLASSIC,
                 is_optional: false,
                 segments: &[Rotation(Small, sets::SINGLE.rotation), KeySwitch(Small, sets::SINGLE.switching)],
             },
-            Self::Lwr => &Description { name: "lwr", is_optional: false, segments: &[Rotation(Lwr, sets::LWR_SINGLE)] },
+            Self::Lwr => &Description {
+                name: "lwr",
+                family: CLASSIC,
+                is_optional: false,
+                segments: &[Rotation(Lwr, sets::LWR_SINGLE)],
+            },
             Self::Packing => &Description {
                 name: "packing",
+                family: None,
                 is_optional: false,
                 segments: &[Trace(Task::Pack, sets::PACKING_GADGET)],
             },
             Self::Circuit => &Description {
                 name: "circuit",
+                family: CLASSIC,
                 is_optional: false,
                 segments: &[
                     Trace(Task::CircuitBootstrap, sets::CONVERSION_GADGET),
@@ -68,13 +113,55 @@ impl Part {
             },
             Self::Pairs => &Description {
                 name: "pairs",
+                family: CLASSIC,
                 is_optional: true,
                 segments: &[Rotation(Small, sets::PAIRS.rotation), Rotation(Lwr, sets::LWR_PAIRS)],
             },
             Self::CircuitPairs => &Description {
                 name: "circuit-pairs",
+                family: CLASSIC,
                 is_optional: true,
                 segments: &[Rotation(Circuit, sets::CIRCUIT_PAIRS.rotation)],
+            },
+            Self::Compact => &Description {
+                name: "compact",
+                family: COMPACT,
+                is_optional: false,
+                segments: &[
+                    Expander,
+                    GlweSwitch(Block, sets::COMPACT.switching),
+                    Packs(Block, sets::COMPACT.rotation),
+                    Packs(Lwr, sets::LWR_COMPACT),
+                ],
+            },
+            Self::CompactCircuit => &Description {
+                name: "compact-circuit",
+                family: COMPACT,
+                is_optional: false,
+                segments: &[
+                    Trace(Task::CircuitBootstrap, sets::CONVERSION_GADGET),
+                    SchemeSwitch(sets::CONVERSION_GADGET),
+                    GlweSwitch(CircuitBlock, sets::CIRCUIT_COMPACT.switching),
+                    Packs(CircuitBlock, sets::CIRCUIT_COMPACT.rotation),
+                ],
+            },
+            Self::Fast => &Description {
+                name: "fast",
+                family: COMPACT,
+                is_optional: true,
+                segments: &[Rotation(Block, sets::FAST.rotation)],
+            },
+            Self::FastLwr => &Description {
+                name: "fast-lwr",
+                family: COMPACT,
+                is_optional: true,
+                segments: &[Rotation(Lwr, sets::LWR_FAST)],
+            },
+            Self::FastCircuit => &Description {
+                name: "fast-circuit",
+                family: COMPACT,
+                is_optional: true,
+                segments: &[Rotation(CircuitBlock, sets::CIRCUIT_FAST.rotation)],
             },
         }
     }
@@ -89,23 +176,38 @@ impl Part {
         self.description().is_optional
     }
 
-    /// The memory that it takes when it is prepared.
+    /// Whether it is of the classic family, as `Packing` is too.
+    pub fn is_classic(self) -> bool {
+        self.is_of(Family::Classic)
+    }
+
+    pub(crate) fn is_of(self, family: Family) -> bool {
+        self.description().family.is_none_or(|own| own == family)
+    }
+
+    /// The memory that it takes when it is prepared, and all of it is expanded.
     #[doc(hidden)]
     pub fn memory_bytes(self) -> usize {
         self.segments().iter().map(|segment| segment.memory_bytes()).sum()
     }
 
     pub(crate) fn serves(self, task: Task) -> bool {
-        self.segments().iter().any(|segment| segment.task() == task)
+        self.segments().iter().any(|segment| segment.serves(task))
     }
 
-    pub(super) fn segments(self) -> &'static [Segment] {
+    pub(crate) fn segments(self) -> &'static [Segment] {
         self.description().segments
     }
 
     pub(super) fn payload_len(self) -> usize {
         SEED_BYTES + self.segments().iter().map(|segment| segment.byte_len()).sum::<usize>()
     }
+}
+
+/// The parameters of the rotation that a task runs on under `parts`, which are of one family and in order.
+pub fn rotation_set(parts: &[Part], task: Task) -> Option<RotationSet> {
+    let segments = parts.iter().flat_map(|part| part.segments());
+    segments.filter(|segment| segment.serves(task)).filter_map(|segment| segment.rotation()).next_back()
 }
 
 impl fmt::Display for Part {

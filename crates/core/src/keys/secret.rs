@@ -6,10 +6,11 @@ use zeroize::Zeroizing;
 
 use crate::container::{Frame, KeyId, Kind, Writer};
 use crate::error::Result;
+use crate::expansion::wide_key;
 use crate::lattice::{GlweSecret, LweSecret};
 use crate::math::fft::Fft;
 use crate::math::sampling::{SEED_BYTES, Seed};
-use crate::params::{RING, sets};
+use crate::params::{RING, Step, sets};
 use crate::simd::Backend;
 
 /// The binary LWE keys that drive blind rotations. Each is derived from the seed under a label of its own.
@@ -21,6 +22,9 @@ pub enum ShortKey {
     Lwr,
     /// The key that bits are switched to for a circuit bootstrap.
     Circuit,
+    /// The block keys that serve in place of `Small` and of `Circuit`.
+    Block,
+    CircuitBlock,
 }
 
 /// A client's secret: 32 random bytes. It is wiped on drop, and `Debug` shows only its id.
@@ -68,8 +72,17 @@ impl SecretKey {
             ShortKey::Small => ("fheather 1 set 1 small key", sets::SINGLE.rotation),
             ShortKey::Lwr => ("fheather 1 set 1 lwr key", sets::LWR_SINGLE),
             ShortKey::Circuit => ("fheather 1 set 1 circuit key", sets::CIRCUIT_SINGLE.rotation),
+            ShortKey::Block => ("fheather 1 set 1 block key", sets::COMPACT.rotation),
+            ShortKey::CircuitBlock => ("fheather 1 set 1 circuit block key", sets::CIRCUIT_COMPACT.rotation),
         };
-        LweSecret::new(&self.seed.derive(label), set.dimension())
+        let draw = if set.step() == Step::Block { LweSecret::of_blocks } else { LweSecret::new };
+        draw(&self.seed.derive(label), set.dimension())
+    }
+
+    /// The key of the wide ring, whose even coefficients are the `ring` key's.
+    pub(crate) fn wide_key(&self, backend: Backend, ring: &GlweSecret) -> GlweSecret {
+        let odd = LweSecret::new(&self.seed.derive("fheather 1 set 1 wide key"), RING.degree);
+        wide_key(backend, ring.extracted(), &odd)
     }
 
     pub(crate) fn lwr_key(&self) -> LweSecret {

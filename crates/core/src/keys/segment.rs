@@ -4,12 +4,16 @@
 use std::sync::Arc;
 
 use super::secret::{SecretKey, ShortKey};
-use crate::bootstrap::{PairProducts, RotationKey};
+use crate::bootstrap::{KeySwitch, PairProducts, RotationKey};
+use crate::expansion::{self, Expander, PackedKey};
 use crate::lattice::{
-    Decoder, Encryptor, GlweSecret, KeySwitchKey, LweSecret, SchemeSwitchKey, Split, TraceKey, gadget_rows_len,
+    Decoder, Encryptor, GlweSecret, GlweSwitchKey, KeySwitchKey, LweSecret, SchemeSwitchKey, Split, TraceKey,
+    gadget_rows_len,
 };
+use crate::math::bits::packed_len;
 use crate::math::fft::Fft;
 use crate::math::gadget::Gadget;
+use crate::params::sets::SWITCH_DEGREE;
 use crate::params::{KeySwitching, RING, RotationSet, Step};
 use crate::simd::Backend;
 
@@ -28,10 +32,16 @@ pub enum Task {
 /// A run of ciphertexts within a key part.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Segment {
-    /// A GGSW encryption for each step of a rotation by a short key: of its bit, or of the product of its pair.
+    /// The GGSW ciphertexts of a rotation by a short key.
     Rotation(ShortKey, RotationSet),
+    /// The packs from which a server expands such ciphertexts.
+    Packs(ShortKey, RotationSet),
+    /// The keys that it expands them with.
+    Expander,
     /// The LWE key switch from the ring key to a short key.
     KeySwitch(ShortKey, KeySwitching),
+    /// The GLWE key switch from the ring key to a block key.
+    GlweSwitch(ShortKey, KeySwitching),
     /// The keys of the ring's automorphisms, for the given task.
     Trace(Task, Gadget),
     /// The GGSW encryption of minus the ring key.
@@ -42,60 +52,90 @@ pub enum Segment {
 pub enum Prepared {
     Rotation(RotationKey),
     PairProducts(Arc<PairProducts>),
-    KeySwitch(KeySwitchKey),
+    Packed(PackedKey),
+    Expander(Box<Expander>),
+    KeySwitch(KeySwitch),
     Trace(TraceKey),
     SchemeSwitch(SchemeSwitchKey),
 }
 
 /// The secrets that a client writes segments from.
 pub struct Secrets {
+    backend: Backend,
     key: SecretKey,
     ring: GlweSecret,
-    /// The short key that was used last.
-    short: Option<(ShortKey, LweSecret)>,
+    /// Made when a segment first needs it.
+    wide: Option<GlweSecret>,
 }
 
 impl Secrets {
     pub fn new(backend: Backend, key: &SecretKey) -> Self {
-        Self { key: key.duplicate(), ring: key.ring_key(backend), short: None }
+        Self { backend, key: key.duplicate(), ring: key.ring_key(backend), wide: None }
     }
 
-    fn with_short(&mut self, name: ShortKey) -> (&mut GlweSecret, &LweSecret) {
-        self.short.take_if(|(held, _)| *held != name);
-        (&mut self.ring, &self.short.get_or_insert_with(|| (name, self.key.short_key(name))).1)
+    /// The ring key and the wide key.
+    fn both_rings(&mut self) -> [&mut GlweSecret; 2] {
+        let wide = self.wide.get_or_insert_with(|| self.key.wide_key(self.backend, &self.ring));
+        [&mut self.ring, wide]
+    }
+
+    /// The short key that a segment encrypts, or encrypts under.
+    pub fn short_key(&self, segment: Segment) -> Option<LweSecret> {
+        segment.short_key().map(|name| self.key.short_key(name))
     }
 }
 
 impl Segment {
-    /// The work that it serves.
-    pub fn task(self) -> Task {
+    fn short_key(self) -> Option<ShortKey> {
         match self {
-            Self::Rotation(key, _) | Self::KeySwitch(key, _) => match key {
-                ShortKey::Small => Task::Bootstrap,
-                ShortKey::Lwr => Task::Transcipher,
-                ShortKey::Circuit => Task::CircuitBootstrap,
-            },
-            Self::Trace(task, _) => task,
-            Self::SchemeSwitch(_) => Task::CircuitBootstrap,
+            Self::Rotation(key, _) | Self::Packs(key, _) | Self::KeySwitch(key, _) | Self::GlweSwitch(key, _) => {
+                Some(key)
+            }
+            Self::Expander | Self::Trace(..) | Self::SchemeSwitch(_) => None,
         }
+    }
+
+    /// Whether a task may use it.
+    pub fn serves(self, task: Task) -> bool {
+        match (self, self.short_key()) {
+            (_, Some(ShortKey::Small | ShortKey::Block)) => task == Task::Bootstrap,
+            (_, Some(ShortKey::Lwr)) => task == Task::Transcipher,
+            (Self::Expander, _) => task != Task::Pack,
+            (Self::Trace(own, _), _) => task == own,
+            _ => task == Task::CircuitBootstrap,
+        }
+    }
+
+    /// The parameters of the rotation key that it gives, if it gives one.
+    pub fn rotation(self) -> Option<RotationSet> {
+        if let Self::Rotation(_, set) | Self::Packs(_, set) = self { Some(set) } else { None }
     }
 
     /// The bytes that it takes in a part.
     pub fn byte_len(self) -> usize {
         match self {
-            Self::Rotation(_, set) => set.steps() * gadget_rows_len(set.ring(), set.ring().rank + 1, set.gadget()),
-            Self::KeySwitch(_, to) => RING.dimension() * to.gadget.levels as usize * size_of::<u32>(),
+            Self::Rotation(_, set) => set.ggsws() * set.row_count() * packed_len(RING.degree, RING.body_bits()),
+            Self::Packs(_, set) => expansion::pack_count(&set) * expansion::PACK_BYTES,
+            Self::Expander => expansion::KEYS_BYTES,
+            // An LWE switch has a body for each bit and level, and a GLWE switch a coefficient.
+            Self::KeySwitch(_, to) | Self::GlweSwitch(_, to) => {
+                RING.dimension() * to.gadget.levels as usize * size_of::<u32>()
+            }
             Self::Trace(_, gadget) => gadget_rows_len(&RING, TraceKey::polynomials(&RING), gadget),
             Self::SchemeSwitch(gadget) => gadget_rows_len(&RING, SchemeSwitchKey::polynomials(&RING), gadget),
         }
     }
 
-    /// The memory that it takes when it is prepared.
+    /// The memory that it takes when it is prepared, and expanded.
     pub fn memory_bytes(self) -> usize {
         let spectra = |rows: usize| rows * (RING.rank + 1) * RING.degree * size_of::<f64>();
         match self {
-            Self::Rotation(_, set) => spectra(set.steps() * set.rows()),
+            Self::Rotation(_, set) | Self::Packs(_, set) => spectra(set.ggsws() * set.row_count()),
+            Self::Expander => Expander::MEMORY_BYTES,
             Self::KeySwitch(_, to) => KeySwitchKey::memory_bytes(RING.dimension(), &to),
+            Self::GlweSwitch(_, to) => {
+                GlweSwitchKey::rows(RING.dimension(), &to) * 2 * SWITCH_DEGREE * size_of::<f64>()
+            }
             Self::Trace(_, gadget) => spectra(TraceKey::polynomials(&RING) * gadget.levels as usize),
             Self::SchemeSwitch(gadget) => spectra(SchemeSwitchKey::polynomials(&RING) * gadget.levels as usize),
         }
@@ -104,44 +144,64 @@ impl Segment {
     /// How many pieces it is written in, so that a client need neither hold it whole nor block for long.
     pub fn pieces(self) -> usize {
         match self {
-            Self::Rotation(_, set) => set.steps(),
+            Self::Rotation(_, set) => set.ggsws(),
+            Self::Packs(_, set) => expansion::pack_count(&set),
             Self::KeySwitch(..) => RING.dimension() / PIECE_BITS,
-            Self::Trace(..) | Self::SchemeSwitch(_) => 1,
+            Self::Expander | Self::GlweSwitch(..) | Self::Trace(..) | Self::SchemeSwitch(_) => 1,
         }
     }
 
-    /// Appends one piece to `out`. The pieces must be written in order.
-    pub fn write(self, piece: usize, secrets: &mut Secrets, encryptor: &mut Encryptor, out: &mut Vec<u8>) {
+    /// Appends one piece to `out`. The pieces must be written in order. `short` is [`Secrets::short_key`].
+    pub fn write(
+        self,
+        piece: usize,
+        secrets: &mut Secrets,
+        short: Option<&LweSecret>,
+        encryptor: &mut Encryptor,
+        out: &mut Vec<u8>,
+    ) {
+        let short = || short.expect("the segment has a short key");
+        let ring = &mut secrets.ring;
         match self {
-            Self::Rotation(key, set) => {
-                let (ring, short) = secrets.with_short(key);
-                let bits = &short.bits()[piece * set.step().bits()..][..set.step().bits()];
-                encryptor.ggsw(ring, set.gadget(), bits.iter().fold(1, |product, bit| product & bit), out);
+            Self::Rotation(_, set) => {
+                encryptor.ggsw_by(ring, set.gadgets(), set.step().encrypted_bit(short().bits(), piece), out)
             }
-            Self::KeySwitch(key, to) => {
-                let (ring, short) = secrets.with_short(key);
+            Self::Packs(_, set) => expansion::write_pack(encryptor, secrets.both_rings()[1], short(), &set, piece, out),
+            Self::Expander => {
+                let [ring, wide] = secrets.both_rings();
+                expansion::write_keys(encryptor, ring, wide, out);
+            }
+            Self::KeySwitch(_, to) => {
                 encryptor.lwe_switch_rows(
                     &ring.extracted().bits()[piece * PIECE_BITS..][..PIECE_BITS],
-                    short,
+                    short(),
                     &to,
                     out,
                 );
             }
-            Self::Trace(_, gadget) => TraceKey::write(encryptor, &mut secrets.ring, gadget, out),
-            Self::SchemeSwitch(gadget) => SchemeSwitchKey::write(encryptor, &mut secrets.ring, gadget, out),
+            Self::GlweSwitch(_, to) => {
+                GlweSwitchKey::write(encryptor, secrets.backend, ring.extracted(), short(), &to, out)
+            }
+            Self::Trace(_, gadget) => TraceKey::write(encryptor, ring, gadget, out),
+            Self::SchemeSwitch(gadget) => SchemeSwitchKey::write(encryptor, ring, gadget, out),
         }
     }
 
-    /// Reads and transforms all of it.
+    /// Reads and transforms all of it. Packs are expanded later, if at all.
     pub fn read(self, decoder: &mut Decoder<'_>, fft: &Arc<Fft>) -> Prepared {
         match self {
             Self::Rotation(_, set) => match set.step() {
-                Step::Single => Prepared::Rotation(RotationKey::read(decoder, fft, set)),
                 Step::Pair => Prepared::PairProducts(Arc::new(PairProducts::read(decoder, fft, set))),
+                _ => Prepared::Rotation(RotationKey::read(decoder, fft, set)),
             },
+            Self::Packs(_, set) => Prepared::Packed(PackedKey::read(decoder, fft, set)),
+            Self::Expander => Prepared::Expander(Box::new(Expander::read(decoder, fft.backend()))),
+            Self::GlweSwitch(_, to) => {
+                Prepared::KeySwitch(KeySwitch::Glwe(GlweSwitchKey::read(decoder, fft.backend(), RING.dimension(), to)))
+            }
             Self::KeySwitch(_, to) => {
                 let next_row = || decoder.lwe(to.dimension);
-                Prepared::KeySwitch(KeySwitchKey::new(fft.backend(), RING.dimension(), &to, next_row))
+                Prepared::KeySwitch(KeySwitch::Lwe(KeySwitchKey::new(fft.backend(), RING.dimension(), &to, next_row)))
             }
             Self::Trace(_, gadget) => Prepared::Trace(TraceKey::read(decoder, fft, &RING, gadget, Split::WHOLE)),
             Self::SchemeSwitch(gadget) => {

@@ -5,10 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::part::{Part, SeededPart, read_parts};
-use super::segment::{Prepared, Task};
+use super::segment::{Prepared, Segment, Task};
 use crate::bootstrap::{BootstrapKey, CircuitKey, RotationKey};
 use crate::container::KeyId;
 use crate::error::{Result, error};
+use crate::expansion::{Expander, PackedKey};
 use crate::lattice::{Decoder, TraceKey};
 use crate::math::fft::Fft;
 use crate::params::RING;
@@ -39,7 +40,8 @@ macro_rules! segment {
 }
 
 impl ServerKey {
-    /// Checks and prepares a `server.key` file, or any one part of it.
+    /// Checks and prepares a `server.key` file, or any one part of it. A compact part is expanded later, by the first
+    /// evaluation that needs it.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         Self::from_parts(bytes, Part::ALL)
     }
@@ -74,9 +76,10 @@ impl ServerKey {
         self.parts.keys().copied().collect()
     }
 
-    /// The memory that its parts take.
+    /// The memory that its parts take now. It grows when an evaluation expands a compact part.
     pub fn memory_bytes(&self) -> usize {
-        self.parts.keys().map(|part| part.memory_bytes()).sum()
+        let is_waiting = |prepared: &Prepared| matches!(prepared, Prepared::Packed(packed) if !packed.is_started());
+        self.segments().filter(|(_, prepared)| !is_waiting(prepared)).map(|(segment, _)| segment.memory_bytes()).sum()
     }
 
     pub(crate) fn require(&self, parts: &[Part]) -> Result<()> {
@@ -94,16 +97,33 @@ impl ServerKey {
         rest
     }
 
-    fn serving(&self, task: Task) -> impl Iterator<Item = &Prepared> {
-        let segments = self.parts.iter().flat_map(|(part, prepared)| part.segments().iter().zip(prepared.iter()));
-        segments.filter(move |(segment, _)| segment.task() == task).map(|(_, prepared)| prepared)
+    fn segments(&self) -> impl Iterator<Item = (&Segment, &Prepared)> {
+        self.parts.iter().flat_map(|(part, prepared)| part.segments().iter().zip(prepared.iter()))
     }
 
-    /// The fastest rotation key that the parts give for a task.
+    fn serving(&self, task: Task) -> impl Iterator<Item = &Prepared> {
+        self.segments().filter(move |(segment, _)| segment.serves(task)).map(|(_, prepared)| prepared)
+    }
+
+    /// The last segment that is a whole rotation key for a task, which is the fastest.
+    fn last_rotation(&self, task: Task) -> Option<&Prepared> {
+        self.serving(task).filter(|prepared| matches!(prepared, Prepared::Rotation(_) | Prepared::Packed(_))).last()
+    }
+
+    /// The packed key that a task rotates by, if it does, and the expander for it.
+    pub(super) fn packed(&self, task: Task) -> Option<(&PackedKey, &Expander)> {
+        let Prepared::Packed(packed) = self.last_rotation(task)? else { return None };
+        Some((packed, segment!(self, task, Expander)))
+    }
+
+    /// The fastest rotation key that the parts give for a task. A packed one is expanded here, if it is not yet.
     pub(crate) fn rotation(&self, task: Task) -> RotationKey {
+        if let Some((packed, expander)) = self.packed(task) {
+            return packed.key(expander).clone();
+        }
         let key = segment!(self, task, Rotation);
         let by_pairs = |prepared: &Prepared| match prepared {
-            Prepared::PairProducts(products) => Some(key.by_pairs(products)),
+            Prepared::PairProducts(products) => key.by_pairs(products),
             _ => None,
         };
         self.serving(task).find_map(by_pairs).unwrap_or_else(|| key.clone())

@@ -5,11 +5,11 @@ use super::secret::SecretKey;
 use super::segment::Secrets;
 use crate::container::{Header, KeyId, Kind, Writer};
 use crate::error::{Result, error};
-use crate::lattice::Encryptor;
+use crate::lattice::{Encryptor, LweSecret};
 use crate::math::sampling::Seed;
 use crate::simd::Backend;
 
-/// How many pieces of segments make a chunk, which is then about 100 kB and a millisecond's work.
+/// How many pieces of segments make a chunk, which is then at most a megabyte, and some milliseconds' work.
 const CHUNK_PIECES: usize = 4;
 
 /// The bytes of a `server.key` file, made as they are read.
@@ -31,6 +31,8 @@ struct PartInProgress {
     /// The piece that is written next, and the segment that it is in.
     piece: usize,
     segment: usize,
+    /// That segment's short key.
+    short: Option<LweSecret>,
 }
 
 impl SecretKey {
@@ -68,7 +70,7 @@ impl ServerKeyStream {
         let header = Header { kind: Kind::ServerKey, variant: part as u8, key_id: self.key_id, fields: Vec::new() };
         let mut writer = Writer::for_key(&header, part.payload_len());
         let encryptor = Encryptor::new(&fresh, writer.payload());
-        Some(PartInProgress { part, writer, encryptor, piece: 0, segment: 0 })
+        Some(PartInProgress { part, writer, encryptor, piece: 0, segment: 0, short: None })
     }
 }
 
@@ -94,7 +96,10 @@ impl PartInProgress {
     /// Writes the next piece. False if the part was complete.
     fn advance(&mut self, secrets: &mut Secrets) -> bool {
         let Some(segment) = self.part.segments().get(self.segment) else { return false };
-        segment.write(self.piece, secrets, &mut self.encryptor, self.writer.payload());
+        if self.piece == 0 {
+            self.short = secrets.short_key(*segment);
+        }
+        segment.write(self.piece, secrets, self.short.as_ref(), &mut self.encryptor, self.writer.payload());
         self.piece += 1;
         if self.piece == segment.pieces() {
             (self.piece, self.segment) = (0, self.segment + 1);

@@ -1,6 +1,7 @@
 //! LWE, GLWE and GGSW: ciphertexts, secrets, seeded encryption, key switching, the external product and the trace.
 
 mod ciphertext;
+mod glwe_switch;
 mod key_switch;
 mod product;
 mod scheme_switch;
@@ -10,6 +11,7 @@ mod split;
 mod trace;
 
 pub use ciphertext::{Glwe, Lwe};
+pub use glwe_switch::GlweSwitchKey;
 pub use key_switch::KeySwitchKey;
 pub use product::{GadgetMatrix, GadgetRows, Ggsw};
 pub use scheme_switch::SchemeSwitchKey;

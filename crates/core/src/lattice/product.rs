@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::ciphertext::Glwe;
 use super::split::Split;
-use crate::math::fft::{Combination, Fft, Matrix, Monomials, Upcoming, Workspace};
+use crate::math::fft::{Fft, Matrix, Workspace};
 use crate::math::gadget::Gadget;
 use crate::math::polynomial::{add_scaled, zip_rotated};
 use crate::math::torus::Torus;
@@ -80,12 +80,12 @@ impl GadgetMatrix {
     pub fn add_switched<W: Torus>(&self, glwe: &Glwe<W>, sum: &mut Glwe<W>, workspace: &mut Workspace) {
         let (mask, body) = glwe.parts();
         self.load(mask.chunks_exact(body.len()), workspace);
-        self.add_product(sum, Upcoming::default(), workspace);
+        self.add_product(sum, workspace);
         add_scaled(sum.parts_mut().1, body, 1);
     }
 
-    fn add_product<W: Torus>(&self, sum: &mut Glwe<W>, upcoming: Upcoming<'_>, workspace: &mut Workspace) {
-        workspace.multiply(&self.matrix, upcoming);
+    fn add_product<W: Torus>(&self, sum: &mut Glwe<W>, workspace: &mut Workspace) {
+        workspace.multiply(&self.matrix);
         let limbs = self.split.limbs();
         assert_eq!(sum.polynomials().len() * limbs, self.matrix.columns(), "the sum is of the key's ring");
         for (column, poly) in sum.polynomials_mut().enumerate() {
@@ -113,7 +113,7 @@ impl Ggsw {
     /// Adds the external product `self ⊡ glwe` to `sum`.
     pub fn add_external_product<W: Torus>(&self, glwe: &Glwe<W>, sum: &mut Glwe<W>, workspace: &mut Workspace) {
         self.0.load(glwe.polynomials(), workspace);
-        self.0.add_product(sum, Upcoming::default(), workspace);
+        self.0.add_product(sum, workspace);
     }
 
     /// CMux: `one` if the encrypted bit is one, and otherwise `zero`.
@@ -123,47 +123,32 @@ impl Ggsw {
         zero
     }
 
-    /// One step of a blind rotation: multiplies `glwe` by X^power if the encrypted bit is one.
-    /// That is the CMux `glwe += self ⊡ (X^power · glwe − glwe)`.
-    pub fn rotate_if<W: Torus>(
-        &self,
-        glwe: &mut Glwe<W>,
-        power: usize,
-        upcoming: Upcoming<'_>,
-        workspace: &mut Workspace,
-    ) {
+    /// Multiplies `glwe` by X^power if the encrypted bit is one. That is the CMux
+    /// `glwe += self ⊡ (X^power · glwe − glwe)`.
+    pub fn rotate_if<W: Torus>(&self, glwe: &mut Glwe<W>, power: usize, workspace: &mut Workspace) {
+        workspace.reserve_batch(self.matrix(), 1);
+        self.load_rotated(glwe, power, 0, workspace);
+        self.0.add_product(glwe, workspace);
+    }
+
+    /// Loads the digits of (X^power − 1) · `glwe` as vector number `vector` of a batch.
+    pub fn load_rotated<W: Torus>(&self, glwe: &Glwe<W>, power: usize, vector: usize, workspace: &mut Workspace) {
         let GadgetMatrix { gadget, matrix, .. } = &self.0;
         for (polynomial, poly) in glwe.polynomials().enumerate() {
             for level in 0..gadget.levels {
                 let digit = gadget.digit::<W>(level);
-                workspace.load(
+                workspace.load_in_batch(
                     matrix,
+                    vector,
                     self.0.row(polynomial, level),
                     #[inline(always)]
                     |digits| zip_rotated(poly, power, digits, |moved, own| digit(moved.minus(own))),
                 );
             }
         }
-        self.0.add_product(glwe, upcoming, workspace);
     }
 
-    /// Two steps of a blind rotation. `bits` encrypt s, t and s·t, and `glwe` is multiplied by X to the first of the
-    /// `powers` if only s is one, to the second if only t is, and to the third if both are.
-    pub fn rotate_by_pair<W: Torus>(
-        bits: [&Self; 3],
-        glwe: &mut Glwe<W>,
-        (powers, monomials): ([usize; 3], &Monomials),
-        upcoming: [Upcoming<'_>; 3],
-        workspace: &mut Workspace,
-    ) {
-        let matrices = bits.map(|bit| &bit.0.matrix);
-        bits[0].0.load(glwe.polynomials(), workspace);
-        workspace.multiply_combination(Combination { matrices, powers, monomials }, upcoming);
-        glwe.polynomials_mut().enumerate().for_each(|(column, poly)| workspace.add_to(matrices[0], column, poly));
-    }
-
-    /// Share number `share` of `shares` of this ciphertext's memory, to be drawn into cache before its turn.
-    pub fn upcoming(&self, share: usize, shares: usize) -> Upcoming<'_> {
-        Upcoming::share(&self.0.matrix, share, shares)
+    pub fn matrix(&self) -> &Matrix {
+        &self.0.matrix
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use zeroize::Zeroizing;
 
 use super::Glwe;
-use crate::math::fft::{Fft, Matrix, Upcoming, Workspace};
+use crate::math::fft::{Fft, Matrix, Workspace};
 use crate::math::sampling::Seed;
 use crate::math::torus::Torus;
 use crate::params::Ring;
@@ -15,6 +15,29 @@ pub struct LweSecret(Zeroizing<Vec<i32>>);
 impl LweSecret {
     pub fn new(seed: &Seed, dimension: usize) -> Self {
         Self(seed.binary(0, dimension))
+    }
+
+    pub fn from_coefficients(coefficients: Zeroizing<Vec<i32>>) -> Self {
+        Self(coefficients)
+    }
+
+    /// A block key. Each block of four bits is empty or holds a single one, and those five cases are equally likely.
+    /// A key in which fewer than three blocks in four hold a one is drawn again, from the next stream.
+    pub fn of_blocks(seed: &Seed, dimension: usize) -> Self {
+        let mut cases = Zeroizing::new(vec![0; dimension / 4]);
+        let mut bits = Zeroizing::new(vec![0; dimension]);
+        for stream in 0.. {
+            seed.expand(stream, &mut cases, |word| ((u64::from(word) * 5) >> 32) as u32);
+            for (at, bit) in bits.iter_mut().enumerate() {
+                // Case c has its one at place c − 1.
+                *bit = ((1 << cases[at / 4]) >> (at % 4 + 1)) & 1;
+            }
+            // This branch shows only that a draw was thrown away.
+            if 4 * bits.iter().sum::<i32>() as usize >= 3 * cases.len() {
+                break;
+            }
+        }
+        Self(bits)
     }
 
     pub fn bits(&self) -> &[i32] {
@@ -45,7 +68,12 @@ pub struct GlweSecret {
 
 impl GlweSecret {
     pub fn new(fft: &Arc<Fft>, ring: &Ring, seed: &Seed) -> Self {
-        let key = LweSecret::new(seed, ring.dimension());
+        Self::from_key(fft, ring, LweSecret::new(seed, ring.dimension()))
+    }
+
+    /// From coefficients that are 0, 1 or −1.
+    pub fn from_key(fft: &Arc<Fft>, ring: &Ring, key: LweSecret) -> Self {
+        assert_eq!(key.bits().len(), ring.dimension(), "the key has the ring's dimension");
         assert_eq!(fft.degree(), ring.degree, "the transform is of the key's ring");
         let mut spectra = Matrix::zeroed(fft, ring.rank, 1);
         let mut workspace = Workspace::default();
@@ -70,7 +98,7 @@ impl GlweSecret {
 
     /// Adds the product of `mask` with the key to `sum`, exactly, so that every target gets the same bytes.
     ///
-    /// A 32-bit limb times a binary key stays below 2^43, and the transform's error is then far below 1/2.
+    /// A 32-bit limb times a binary key stays below 2^44, and the transform's error is then far below 1/2.
     pub fn add_product(&mut self, mask: &[u64], sum: &mut [u64]) {
         assert_eq!((mask.len(), sum.len()), (self.ring.dimension(), self.ring.degree), "both are of the key's ring");
         self.limb_product.fill(0);
@@ -97,7 +125,7 @@ impl GlweSecret {
             let write = |small: &mut [i32]| small.iter_mut().zip(poly).for_each(|(small, word)| *small = limb(*word));
             self.workspace.load(&self.spectra, row, write);
         }
-        self.workspace.multiply(&self.spectra, Upcoming::default());
+        self.workspace.multiply(&self.spectra);
     }
 
     pub fn phase(&mut self, glwe: &Glwe<u64>) -> Zeroizing<Vec<u64>> {

@@ -47,12 +47,17 @@ impl Encryptor {
         self.next - 1
     }
 
+    /// Gives the next ciphertext's mask and noise to a caller that computes the body itself.
+    pub fn draw<W: Torus>(&mut self, noise: Noise, mask: &mut [W], errors: &mut [W]) {
+        let stream = self.next_stream();
+        self.masks.fill(stream, 0, mask);
+        self.noise.noise(stream, noise, errors);
+    }
+
     /// Writes the 32-bit body of an LWE encryption of `message`.
     fn lwe(&mut self, key: &LweSecret, noise: Noise, message: u32, out: &mut Vec<u8>) {
-        let stream = self.next_stream();
         let (mut mask, mut body) = (vec![0u32; key.bits().len()], [0u32]);
-        self.masks.fill(stream, 0, &mut mask);
-        self.noise.noise(stream, noise, &mut body);
+        self.draw(noise, &mut mask, &mut body);
         body[0] = body[0].plus(message).plus(key.dot(&mask));
         pack(&body, 32, out);
     }
@@ -98,16 +103,21 @@ impl Encryptor {
 
     /// Writes a GGSW encryption of an integer: gadget encryptions of its product with each −S_i, and of itself.
     pub fn ggsw(&mut self, key: &mut GlweSecret, gadget: Gadget, value: i32, out: &mut Vec<u8>) {
+        self.ggsw_by(key, [gadget; 2], value, out);
+    }
+
+    /// The same, with one gadget for the mask's rows and another for the body's.
+    pub fn ggsw_by(&mut self, key: &mut GlweSecret, [mask, body]: [Gadget; 2], value: i32, out: &mut Vec<u8>) {
         let Ring { degree, rank, .. } = *key.ring();
         let mut message = Zeroizing::new(vec![0; degree]);
         for row in 0..rank {
             let secret = &key.extracted().bits()[row * degree..];
             message.iter_mut().zip(secret).for_each(|(coefficient, bit)| *coefficient = -value * bit);
-            self.gadget_rows(key, gadget, &message, out);
+            self.gadget_rows(key, mask, &message, out);
         }
         message.fill(0);
         message[0] = value;
-        self.gadget_rows(key, gadget, &message, out);
+        self.gadget_rows(key, body, &message, out);
     }
 }
 
@@ -136,6 +146,14 @@ impl<'a> Decoder<'a> {
         self.masks.fill(self.next, 0, mask);
         unpack(self.bodies, bits, body);
         self.skip(1, packed_len(body.len(), bits));
+    }
+
+    /// The same for a body that was written in several runs of bits. It gives the runs' bytes.
+    pub fn read_raw(&mut self, mask: &mut [u64], len: usize) -> &'a [u8] {
+        self.masks.fill(self.next, 0, mask);
+        let body = &self.bodies[..len];
+        self.skip(1, len);
+        body
     }
 
     pub fn lwe(&mut self, dimension: usize) -> Lwe<u32> {

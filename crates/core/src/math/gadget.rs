@@ -31,4 +31,32 @@ impl Gadget {
         let (offset, higher, shift) = (halves.minus(W::ONE), level * self.base_log, W::BITS - self.base_log);
         move |word| (word.plus(offset).plus((word >> dropped) & W::ONE) << higher).signed_top(shift)
     }
+
+    /// The top [`precision`](Self::precision) bits of a word, rounded, as an integer: the start of
+    /// [`take_balanced`](Self::take_balanced).
+    #[inline(always)]
+    pub fn round<W: Torus>(self, word: W) -> W {
+        let dropped = W::BITS - self.precision();
+        word.plus(W::ONE << (dropped - 1)) >> dropped
+    }
+
+    /// Takes the digit at `level` off each of `rests`. The levels must be taken from the last to the first.
+    ///
+    /// These digits lie in [−base/2, base/2], and have a mean of zero, which matters in a base as small as 4. A digit
+    /// of half the base takes the sign that makes the next digit smaller. The top digit has no next one, so there the
+    /// sign alternates from word to word.
+    #[inline(always)]
+    pub fn take_balanced<W: Torus>(self, level: u32, rests: &mut [W], digits: &mut [i32]) {
+        assert_eq!(rests.len(), digits.len(), "each word has a digit");
+        let base = 1 << self.base_log;
+        let is_top = i32::from(level == 0);
+        for (at, (rest, out)) in (0..).zip(rests.iter_mut().zip(digits)) {
+            let low = rest.signed_top(0);
+            let digit = low & (base - 1);
+            let rounds_up = (at & is_top) | (low >> (2 * self.base_log - 1) & (1 - is_top));
+            let carry = i32::from(digit + rounds_up > base / 2);
+            *out = digit - carry * base;
+            *rest = (*rest >> self.base_log).plus(W::ONE.times(carry));
+        }
+    }
 }

@@ -8,8 +8,12 @@ use super::selector_noise::{self, Mixed, cmux};
 use super::sets::{self, AES_KEY_BITS, BootstrapSet, MAX_LEAF_NOISE, MAX_NOISE, MAX_PAIR_SELECTORS, MAX_RESULT_NOISE};
 
 /// Every bootstrap of digits that an evaluation may use, with the noisiest LWR rotation that may run beside it.
-const DIGIT_SETS: &[(&str, BootstrapSet, RotationSet)] =
-    &[("single", sets::SINGLE, sets::LWR_SINGLE), ("pairs", sets::PAIRS, sets::LWR_PAIRS)];
+const DIGIT_SETS: &[(&str, BootstrapSet, RotationSet)] = &[
+    ("single", sets::SINGLE, sets::LWR_SINGLE),
+    ("pairs", sets::PAIRS, sets::LWR_PAIRS),
+    ("compact", sets::COMPACT, sets::LWR_FAST),
+    ("fast", sets::FAST, sets::LWR_FAST),
+];
 
 /// A circuit bootstrap that an evaluation may use, and the worst of what may surround it.
 struct Selectors {
@@ -31,9 +35,18 @@ const CIRCUIT_SINGLE: Selectors = Selectors {
     digits: (sets::PAIRS, sets::LWR_PAIRS),
     reader: sets::SINGLE,
 };
+const CIRCUIT_COMPACT: Selectors = Selectors {
+    name: "compact",
+    set: sets::CIRCUIT_COMPACT,
+    digits: (sets::FAST, sets::LWR_FAST),
+    reader: sets::COMPACT,
+    ..CIRCUIT_SINGLE
+};
 const SELECTOR_SETS: &[Selectors] = &[
     CIRCUIT_SINGLE,
     Selectors { name: "pairs", set: sets::CIRCUIT_PAIRS, depth: MAX_PAIR_SELECTORS, ..CIRCUIT_SINGLE },
+    CIRCUIT_COMPACT,
+    Selectors { name: "fast", set: sets::CIRCUIT_FAST, ..CIRCUIT_COMPACT },
 ];
 
 /// Some ways to fail, each with its name and its bound.
@@ -110,6 +123,12 @@ mod tests {
     fn assert_rare(bounds: &Bounds) {
         println!("{bounds:.1?}");
         assert!(!bounds.is_empty() && bounds.iter().all(|(_, bound)| *bound <= -128.0));
+    }
+
+    #[test]
+    fn the_sets_that_stand_for_others_are_the_noisier() {
+        assert!(noise::rotation(&sets::LWR_COMPACT).variance < noise::rotation(&sets::LWR_FAST).variance);
+        assert!(noise::unit(&sets::COMPACT, &sets::LWR_FAST) <= noise::unit(&sets::FAST, &sets::LWR_FAST));
     }
 
     #[test]

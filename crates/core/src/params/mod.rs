@@ -8,9 +8,11 @@ mod ring;
 mod rotation;
 pub mod selector_noise;
 pub mod sets;
+pub mod timing;
+pub mod wide;
 
 pub use ring::{KeySwitching, Ring};
-pub use rotation::{RotationSet, Step};
+pub use rotation::{Digits, Origin, RotationSet, Row, Step};
 pub use sets::{
     DIGIT_STEP, DIGIT_VALUES, MAX_LEAF_NOISE, MAX_NOISE, MAX_PAIR_SELECTORS, MAX_RESULT_NOISE, RESULT_BITS, RING,
 };

@@ -4,8 +4,9 @@
 //! tests in `tests/noise.rs` and `tests/tails.rs` hold each formula against measurement.
 
 use super::ring::{KeySwitching, Ring};
-use super::rotation::{RotationSet, Step};
+use super::rotation::{Origin, RotationSet, Row, Step};
 use super::sets::{BootstrapSet, DIGIT_VALUES, LWR_SINGLE, PACKING_GADGET, RESULT_BITS, RING, SINGLE};
+use super::wide::{self, DOWN_GADGET, STEP_GADGET, TREE_DEPTH, TREE_GADGET, WIDE};
 use crate::math::gadget::Gadget;
 
 /// The variance of rounding a uniform word to its top `bits` bits: 4^−bits / 12.
@@ -16,6 +17,12 @@ pub fn rounding(bits: u32) -> f64 {
 /// The mean square of a gadget digit that is uniform in [−B/2, B/2): (B² + 2) / 12.
 pub fn digit_square(gadget: Gadget) -> f64 {
     (4f64.powi(gadget.base_log as i32) + 2.0) / 12.0
+}
+
+/// The mean square of a [balanced](Gadget::take_balanced) digit: (B + 2)(B² − B + 1) / 12(B + 1).
+pub fn balanced_square(gadget: Gadget) -> f64 {
+    let base = 2f64.powi(gadget.base_log as i32);
+    (base + 2.0) * (base * base - base + 1.0) / (12.0 * (base + 1.0))
 }
 
 /// The factor by which an error in every coefficient of a ciphertext grows in its phase. It counts once for the body,
@@ -42,6 +49,48 @@ pub fn gadget_product(ring: &Ring, polynomials: usize, gadget: Gadget) -> f64 {
     let rows = polynomials * gadget.levels as usize;
     (rows * ring.degree) as f64 * digit_square(gadget) * key_row(ring)
         + phase_gain(ring) * transform(ring.degree, rows, gadget)
+}
+
+/// The variance that a gadget product in the wide ring adds. The key's rows have the variance `row`, and the
+/// polynomial that they encrypt has the squared length `message`, which multiplies the decomposition's rounding.
+fn wide_product(gadget: Gadget, row: f64, message: f64) -> f64 {
+    (gadget.levels as usize * WIDE.degree) as f64 * digit_square(gadget) * row + message * rounding(gadget.precision())
+}
+
+/// The variance of a wide ciphertext whose body is stored in `bits` bits.
+fn wide_row(bits: u32) -> f64 {
+    WIDE.noise.variance() * 4f64.powi(64 - wide::MODULUS_BITS as i32) + rounding(bits)
+}
+
+/// The variance that the server's arithmetic adds to a product with a tree key or the square key. The product with
+/// the key's lower limb is not exact, and the result is held in 64-bit words.
+fn wide_arithmetic() -> f64 {
+    let lower_limb = transform(WIDE.degree, TREE_GADGET.levels as usize, TREE_GADGET);
+    phase_gain(&WIDE) * (lower_limb * 4f64.powi(-(wide::UPPER_LIMB_BITS as i32)) + rounding(u64::BITS))
+}
+
+/// The variance of a leaf of the splitting tree. The key of the automorphism j levels above the leaves took 2^j steps
+/// to derive, and each later level doubles the variance that it adds.
+pub fn leaf() -> f64 {
+    let key_length = WIDE.degree as f64 / 2.0;
+    let step = wide_product(STEP_GADGET, wide_row(wide::STEP_BITS), key_length);
+    let level = |gain: f64| gain * (wide_product(TREE_GADGET, gain * step, key_length) + wide_arithmetic());
+    let pack = wide_row(wide::PACK_BITS) + phase_gain(&WIDE) * rounding(u64::BITS);
+    wide::PACK_VALUES as f64 * pack + (0..TREE_DEPTH).map(|j| level(2f64.powi(j as i32))).sum::<f64>()
+}
+
+/// The variance of a row of an expanded key: that of the switch down to the ring, and that of each of its terms.
+pub fn expanded_row(row: Row) -> f64 {
+    let degree = RING.degree as f64;
+    let down = f64::from(DOWN_GADGET.levels) * degree * balanced_square(DOWN_GADGET) * key_row(&RING)
+        + degree / 2.0 * rounding(DOWN_GADGET.precision());
+    // The mask's term is the leaf times −S. This is the expected squared length of S(Y²)·T.
+    let square_length = 2.0 * degree * (degree * degree / 48.0 + 3.0 * degree / 16.0);
+    let of_mask = degree / 2.0 * leaf()
+        + wide_product(TREE_GADGET, wide_row(wide::SQUARE_BITS), square_length)
+        + wide_arithmetic();
+    let of_body = |bits: u32| 4f64.powi((row.finest_bits() - bits) as i32) * leaf();
+    down + row.mask_bits.map_or(0.0, |_| of_mask) + row.body_bits.map_or(0.0, of_body)
 }
 
 /// The noise of a blind rotation's output.
@@ -76,10 +125,14 @@ impl RotationNoise {
 ///
 /// A single step has one product, and only a key bit of one passes the rounding on. A pair's three products are
 /// multiplied by sums of 2, 2 and 4 monomials, and in three cases of four its rounding is multiplied by X^a − 1.
+/// With a ciphertext for each of c cases, every product is multiplied by 2 monomials, and so is the rounding in c cases
+/// of c + 1.
 fn step_gains(step: Step) -> (f64, f64) {
     match step {
         Step::Single => (1.0, 0.5),
         Step::Pair => (8.0, 1.5),
+        Step::PairCases => (6.0, 1.5),
+        Step::Block => (8.0, 1.6),
     }
 }
 
@@ -88,17 +141,21 @@ fn step_gains(step: Step) -> (f64, f64) {
 /// The words' width shows twice. Each step rounds its product to a word. And a word has so few bits below the gadget's
 /// that ties are frequent, which adds twice the words' own rounding to that of the decomposition.
 pub fn rotation_in(set: &RotationSet, word_bits: u32) -> RotationNoise {
-    let (ring, gadget) = (set.ring(), set.gadget());
+    let ring = set.ring();
     let (products, roundings) = step_gains(set.step());
-    let decomposition = rounding(gadget.precision()) + 2.0 * rounding(word_bits);
-    let in_every_word =
-        products * transform(ring.degree, set.rows(), gadget) + roundings * decomposition + rounding(word_bits);
-    let of_key = products * (set.rows() * ring.degree) as f64 * digit_square(gadget) * key_row(ring);
-    let steps = set.steps() as f64;
-    RotationNoise {
-        variance: steps * (of_key + phase_gain(ring) * in_every_word),
-        shared: steps * ring.dimension() as f64 / 4.0 * in_every_word,
+    let (mut of_transform, mut of_key) = (0.0, 0.0);
+    for row in set.rows() {
+        let digit = Gadget { base_log: row.digit_bits, levels: 1 };
+        let noise = if set.origin() == Origin::Fresh { key_row(ring) } else { expanded_row(row) };
+        of_transform += transform(ring.degree, 1, digit);
+        of_key += ring.degree as f64 * digit_square(digit) * noise;
     }
+    let [in_mask, in_body] = set.digits().precisions().map(|precision| {
+        products * of_transform + roundings * (rounding(precision) + 2.0 * rounding(word_bits)) + rounding(word_bits)
+    });
+    let steps = set.steps() as f64;
+    let shared = steps * ring.dimension() as f64 / 4.0 * in_mask;
+    RotationNoise { variance: steps * (products * of_key + in_body) + 2.0 * shared, shared }
 }
 
 /// The noise of a blind rotation on 32-bit words, which is what programs use.
@@ -142,7 +199,9 @@ pub fn centred_rounding(dimension: usize, bits: u32) -> f64 {
 pub fn modulus_switch(set: &RotationSet, bits: u32) -> f64 {
     match set.step() {
         Step::Single => centred_rounding(set.dimension(), bits),
-        Step::Pair => centred_rounding(set.dimension(), bits) * 15.0 / 16.0,
+        Step::Pair | Step::PairCases => centred_rounding(set.dimension(), bits) * 15.0 / 16.0,
+        // This is the mean variance of five uniform points on a circle, cut open where that variance is least.
+        Step::Block => set.steps() as f64 * 0.0416 * 4f64.powi(-(bits as i32)),
     }
 }
 
@@ -150,6 +209,17 @@ pub fn modulus_switch(set: &RotationSet, bits: u32) -> f64 {
 pub fn key_switch(dimension: usize, to: &KeySwitching) -> f64 {
     let rows = dimension * to.gadget.levels as usize;
     rows as f64 * digit_square(to.gadget) * to.noise.variance() + centred_rounding(dimension, to.gadget.precision())
+}
+
+/// The variance that a bootstrap's key switch adds. The GLWE switch to a block key has as many terms in each
+/// coefficient as an LWE switch has, but its digits are balanced.
+pub fn switch_to_short_key(set: &BootstrapSet) -> f64 {
+    let (dimension, to) = (set.rotation.ring().dimension(), &set.switching);
+    if set.rotation.step() != Step::Block {
+        return key_switch(dimension, to);
+    }
+    let terms = dimension * to.gadget.levels as usize;
+    terms as f64 * balanced_square(to.gadget) * to.noise.variance() + centred_rounding(dimension, to.gadget.precision())
 }
 
 /// The variance of the phase that a digit's bootstrap looks up, when its input has the variance `input`.
@@ -161,7 +231,7 @@ pub fn before_rotation(set: &BootstrapSet, input: f64) -> f64 {
         // least lies 1.77 deviations below their mean. It pays with the noise of one encryption of zero.
         rounding = 0.955 * rounding + 4f64.powi(switching.gadget.base_log as i32) * switching.noise.variance();
     }
-    input + key_switch(ring.dimension(), switching) + rounding
+    input + switch_to_short_key(set) + rounding
 }
 
 /// The variance that a GLWE key switch from a key of `from` polynomials adds to each coefficient.

@@ -11,7 +11,7 @@ const DEGREE: f64 = RING.degree as f64;
 /// serves all levels of the selector at once, so it moves by whole groups of coefficients.
 pub fn before_rotation(set: &BootstrapSet) -> f64 {
     let bits = (2 * RING.degree).ilog2() - SELECTOR_GADGET.levels.next_power_of_two().ilog2();
-    noise::key_switch(RING.dimension(), &set.switching) + noise::modulus_switch(&set.rotation, bits)
+    noise::switch_to_short_key(set) + noise::modulus_switch(&set.rotation, bits)
 }
 
 /// The variance of one of a selector's levels, as it comes out of the rotation.

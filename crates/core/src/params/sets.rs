@@ -1,7 +1,7 @@
 //! The parameter sets that programs run on, and the limits on noise that lowering keeps to.
 
 use super::ring::{KeySwitching, Ring};
-use super::rotation::{RotationSet, Step};
+use super::rotation::{Digits, Origin, RotationSet, Step};
 use crate::math::gadget::Gadget;
 use crate::math::sampling::Noise;
 
@@ -16,8 +16,14 @@ pub struct BootstrapSet {
 }
 
 impl BootstrapSet {
-    const fn new(switching: KeySwitching, step: Step, gadget: Gadget) -> Self {
-        Self { switching, rotation: RotationSet::new(RING, switching.dimension, step, gadget) }
+    const fn single(switching: KeySwitching, gadget: Gadget) -> Self {
+        Self { switching, rotation: RotationSet::single(RING, switching.dimension, gadget) }
+    }
+
+    /// For a block key. Its key switch is the GLWE one.
+    const fn blocks(switching: KeySwitching, digits: Digits, origin: Origin) -> Self {
+        assert!(switching.dimension <= SWITCH_DEGREE, "the block key fits in one polynomial");
+        Self { switching, rotation: RotationSet::new(RING, switching.dimension, Step::Block, digits, origin) }
     }
 
     const fn by(self, step: Step) -> Self {
@@ -25,27 +31,60 @@ impl BootstrapSet {
     }
 }
 
+const ONE_DIGIT: Gadget = Gadget { base_log: 23, levels: 1 };
+
 /// The bootstrap of a digit. Its keys are those of the default set of TFHE-rs 1.8.
-pub const SINGLE: BootstrapSet = BootstrapSet::new(
+pub const SINGLE: BootstrapSet = BootstrapSet::single(
     KeySwitching { dimension: 918, noise: Noise::Uniform { bound_log: 45 }, gadget: Gadget { base_log: 4, levels: 4 } },
-    Step::Single,
-    Gadget { base_log: 23, levels: 1 },
+    ONE_DIGIT,
 );
 pub const PAIRS: BootstrapSet = SINGLE.by(Step::Pair);
 
 /// The rotation that evaluates the LWR cipher. It needs no key switch.
-pub const LWR_SINGLE: RotationSet = RotationSet::new(RING, 464, Step::Single, SINGLE.rotation.gadget());
+pub const LWR_SINGLE: RotationSet = RotationSet::single(RING, 464, ONE_DIGIT);
 pub const LWR_PAIRS: RotationSet = LWR_SINGLE.by(Step::Pair);
 
 /// The first stage of a circuit bootstrap. Only one bit must survive its key switch, so its short key can be shorter
 /// and noisier than a digit's. Its outputs must be more precise, so its gadget has two levels, which is as many as a
 /// 32-bit accumulator can feed.
-pub const CIRCUIT_SINGLE: BootstrapSet = BootstrapSet::new(
+pub const CIRCUIT_SINGLE: BootstrapSet = BootstrapSet::single(
     KeySwitching { dimension: 768, noise: Noise::Uniform { bound_log: 49 }, gadget: Gadget { base_log: 3, levels: 4 } },
-    Step::Single,
     Gadget { base_log: 15, levels: 2 },
 );
 pub const CIRCUIT_PAIRS: BootstrapSet = CIRCUIT_SINGLE.by(Step::Pair);
+
+/// The degree of the ring in which ciphertexts are switched to a block key.
+pub const SWITCH_DEGREE: usize = 1024;
+
+/// The bootstrap of a digit by a block key of 256 blocks, from an expanded key and from a fresh one.
+pub const COMPACT: BootstrapSet = BootstrapSet::blocks(
+    KeySwitching {
+        dimension: 1024,
+        noise: Noise::Uniform { bound_log: 47 },
+        gadget: Gadget { base_log: 2, levels: 8 },
+    },
+    Digits::Shared,
+    Origin::Expanded,
+);
+pub const FAST: BootstrapSet = BootstrapSet::blocks(COMPACT.switching, Digits::of(ONE_DIGIT), Origin::Fresh);
+
+/// The rotations of the LWR cipher that go with those two. Its key is no block key, so it is taken by pairs.
+pub const LWR_COMPACT: RotationSet =
+    RotationSet::new(RING, LWR_SINGLE.dimension(), Step::PairCases, Digits::Shared, Origin::Expanded);
+pub const LWR_FAST: RotationSet = LWR_SINGLE.by(Step::PairCases);
+
+/// The first stage of a circuit bootstrap by a block key of 224 blocks. Expanded rows are noisy, so their digits must
+/// be small and many.
+pub const CIRCUIT_COMPACT: BootstrapSet = BootstrapSet::blocks(
+    KeySwitching { dimension: 896, noise: Noise::Uniform { bound_log: 50 }, gadget: Gadget { base_log: 2, levels: 6 } },
+    Digits::Separate { mask: Gadget { base_log: 6, levels: 5 }, body: Gadget { base_log: 7, levels: 4 } },
+    Origin::Expanded,
+);
+pub const CIRCUIT_FAST: BootstrapSet = BootstrapSet::blocks(
+    CIRCUIT_COMPACT.switching,
+    Digits::Separate { mask: Gadget { base_log: 15, levels: 2 }, body: Gadget { base_log: 13, levels: 2 } },
+    Origin::Fresh,
+);
 
 /// The gadget of a circuit bootstrap's trace and scheme switch. Its digits are so small that neither needs the split
 /// FFT.

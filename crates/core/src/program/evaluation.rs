@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use super::Program;
 use super::binding::{Setup, Spans, sources};
+use super::cost::Cost;
 use super::integer::Chains;
 use super::lower::{Plan, lower};
 use crate::cipher::result::CIPHERTEXT_DIGITS;
@@ -13,32 +14,11 @@ use crate::cipher::{Ciphertext, Form, Mode};
 use crate::container::KeyId;
 use crate::digits::{Circuit, Machine};
 use crate::error::{Result, error, quoted};
-use crate::keys::{Part, ServerKey};
+use crate::keys::{Expansion, Part, ServerKey, rotation_set};
 use crate::limits::MAX_ROTATIONS;
+use crate::math::fft::Workspace;
 use crate::math::sampling::Seed;
 use crate::types::{Field, digit_count};
-
-/// The work of an evaluation, known before it starts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Cost {
-    /// Blind rotations, those of transciphering and of circuit bootstraps included.
-    pub rotations: usize,
-    /// The longest chain of rotations, which no number of threads shortens.
-    pub depth: usize,
-    /// The parts of the server key that it needs.
-    pub parts: Vec<Part>,
-    /// Further parts, which make it faster where the key has them.
-    pub optional_parts: Vec<Part>,
-}
-
-impl Cost {
-    fn of(circuit: &Circuit) -> Self {
-        let widths = circuit.widths();
-        let (optional_parts, parts) = circuit.parts().into_iter().partition(|part| part.is_optional());
-        Self { rotations: widths.iter().sum(), depth: widths.len(), parts, optional_parts }
-    }
-}
 
 impl Program {
     /// The cost on one thread, with all inputs in one upload of the given mode. For AES that is AES-128.
@@ -49,13 +29,14 @@ impl Program {
     /// The same, but refused as soon as it passes `max_rotations`, which bounds the time and memory of finding out.
     pub fn cost_within(&self, mode: Mode, max_rotations: usize) -> Result<Cost> {
         let sources: Vec<Spans> = sources(0, Form::Upload(mode), &self.inputs).collect();
-        Ok(Cost::of(&lower(self, &Plan { max_rotations, ..Plan::of(&sources) }, Chains::Long)?))
+        Ok(Cost::of(&lower(self, &Plan { max_rotations, ..Plan::of(&sources) }, Chains::Long)?, mode == Mode::Aes))
     }
 
     /// The circuit with the fewest rotations, unless its chains would leave so many threads idle that one with short
     /// chains ends sooner.
     pub(super) fn lower_for(&self, plan: &Plan<'_>, threads: usize) -> Result<(Circuit, Cost)> {
-        let priced = |chains| lower(self, plan, chains).map(|circuit| (Cost::of(&circuit), circuit));
+        let has_aes = plan.sources.iter().flatten().any(|(_, source)| source.form == Form::Upload(Mode::Aes));
+        let priced = |chains| lower(self, plan, chains).map(|circuit| (Cost::of(&circuit, has_aes), circuit));
         let steps = |cost: &Cost| cost.depth.max(cost.rotations.div_ceil(threads));
         let (mut cost, mut circuit) = priced(Chains::Long)?;
         for chains in [Chains::Medium, Chains::Short] {
@@ -79,9 +60,9 @@ pub struct Evaluation {
     cost: Cost,
     threads: NonZeroUsize,
     machine: Machine,
-    /// The optional parts in use, which the first batch fixes: the noisier digits of a rotation by pairs must never
-    /// meet the coarser modulus switch of a single-step one.
-    options: OnceLock<Vec<Part>>,
+    /// The key parts in use, which the first key that it is given fixes. The noisier digits of one kind of step must
+    /// never meet the coarser modulus switch of another.
+    parts: OnceLock<Vec<Part>>,
 }
 
 impl Evaluation {
@@ -110,7 +91,7 @@ impl Evaluation {
         let plan = Plan { sources: &sources, inputs: &inputs, keep: &keep, max_rotations };
         let (circuit, cost) = program.lower_for(&plan, threads.get())?;
         let machine = Machine::new(circuit, inputs, seed);
-        Ok(Self { key_id, returned, kept, cost, threads, machine, options: OnceLock::new() })
+        Ok(Self { key_id, returned, kept, cost, threads, machine, parts: OnceLock::new() })
     }
 
     /// The key that the inputs belong to.
@@ -123,26 +104,58 @@ impl Evaluation {
         &self.cost
     }
 
-    fn options(&self, key: &ServerKey) -> &[Part] {
-        self.options.get_or_init(|| key.only(&self.cost.optional_parts).parts())
-    }
-
     /// Checks the key, and gives the parts of it to use.
     fn check(&self, key: &ServerKey) -> Result<ServerKey> {
         key.key_id().check("the input", self.key_id)?;
-        key.require(&self.cost.parts)?;
-        key.require(self.options(key))?;
-        Ok(key.only(&[&self.cost.parts, self.options(key)].concat()))
+        let parts = self.parts_in(key).map_or_else(|| self.cost.needed_beside(&key.parts()), <[Part]>::to_vec);
+        key.require(&parts)?;
+        Ok(key.only(&parts))
     }
 
-    /// Does one batch on this thread, for a caller that shares its threads out itself. `idle` threads, this one among
-    /// them, split what is ready. A batch that is not full is filled from `others`, whose keys must be the same
-    /// and have the same optional parts.
-    /// False if nothing was ready: the evaluation is finished, or waits for a batch on another thread.
+    /// The parts in use. If none are fixed yet, `key` fixes them, unless it lacks some.
+    fn parts_in(&self, key: &ServerKey) -> Option<&[Part]> {
+        if self.parts.get().is_none() {
+            let chosen = self.cost.choose_parts(&key.parts())?;
+            self.parts.get_or_init(|| chosen);
+        }
+        self.parts.get().map(Vec::as_slice)
+    }
+
+    /// The keys that must be expanded before it can compute, finished or not. It does that work itself; this is for a
+    /// caller that shows its progress, or keeps its results. It fixes the parts in use, as the first batch would.
+    #[doc(hidden)]
+    pub fn expansions(&self, key: &ServerKey) -> Result<Vec<Expansion>> {
+        self.check(key).map(|own| self.expansions_of(&own))
+    }
+
+    fn expansions_of(&self, own: &ServerKey) -> Vec<Expansion> {
+        self.cost.tasks().filter_map(|task| Expansion::of(own, task)).collect()
+    }
+
+    /// Whether both run their common tasks on the same rotation keys, so that they can share a batch.
+    fn rotates_like(&self, other: &Self, key: &ServerKey) -> bool {
+        let (Some(own), Some(theirs)) = (self.parts_in(key), other.parts_in(key)) else { return false };
+        let mut common = self.cost.tasks().filter(|task| other.cost.tasks().any(|theirs| theirs == *task));
+        common.all(|task| rotation_set(own, task) == rotation_set(theirs, task))
+    }
+
+    /// Does one batch on this thread, for a caller that shares its threads out itself. While a compact part must be
+    /// expanded, it does a piece of that work instead.
+    ///
+    /// `idle` threads, this one among them, split what is ready. A batch that is not full is filled from those of
+    /// `others` that use the same parts; their keys must be this one. False if nothing was ready: the evaluation is
+    /// finished, or waits for work on another thread.
     pub fn advance(&self, key: &ServerKey, idle: NonZeroUsize, others: &[&Self]) -> Result<bool> {
         let own = self.check(key)?;
         others.iter().try_for_each(|other| self.key_id.check("the other evaluation", other.key_id))?;
-        let alike = others.iter().filter(|other| other.options(key) == self.options(key));
+        let expansions = self.expansions_of(&own);
+        if expansions.iter().any(|expansion| expansion.advance(&mut Workspace::default())) {
+            return Ok(true);
+        }
+        if !expansions.iter().all(Expansion::is_finished) {
+            return Ok(false);
+        }
+        let alike = others.iter().filter(|other| self.rotates_like(other, key));
         let others: Vec<&Machine> = alike.map(|other| &other.machine).collect();
         Ok(self.machine.step(&own, idle.get(), &others))
     }
@@ -174,13 +187,19 @@ impl Evaluation {
     }
 
     /// Computes the encrypted result. After each batch `progress` is told the rotations done and their total; it may
-    /// stop the work, and should be quick, since the other threads wait for it.
+    /// stop the work, and should be quick, since the other threads wait for it. While a compact part is expanded, it is
+    /// told that none are done.
     pub fn run(
         mut self,
         key: &ServerKey,
         progress: impl Fn(usize, usize) -> ControlFlow<()> + Sync,
     ) -> Result<Vec<u8>> {
         let key = &self.check(key)?;
+        for expansion in self.expansions_of(key) {
+            if expansion.run(self.threads.get(), &|| progress(0, self.cost.rotations)).is_break() {
+                return Err(error!(Aborted, "the evaluation was stopped"));
+            }
+        }
         let threads = self.threads.get().min(self.cost.rotations.max(1));
         self.machine.run(key, threads, &|done| progress(done, self.cost.rotations));
         self.result()

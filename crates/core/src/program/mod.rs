@@ -2,6 +2,7 @@
 
 mod aes;
 mod binding;
+mod cost;
 mod evaluation;
 mod file;
 mod graph;
@@ -12,5 +13,6 @@ mod tables;
 mod tests;
 
 pub use binding::Setup;
-pub use evaluation::{Cost, Evaluation};
+pub use cost::Cost;
+pub use evaluation::Evaluation;
 pub use graph::Program;

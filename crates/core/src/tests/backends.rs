@@ -1,10 +1,10 @@
 //! One suite for every back end that this processor has, against schoolbook arithmetic. It stays small enough to run
 //! under an emulator.
 
-use crate::bootstrap::{BootstrapKey, Lookup, PairProducts, Rotation, RotationKey};
+use crate::bootstrap::{BootstrapKey, KeySwitch, Lookup, PairProducts, Rotation, RotationKey};
 use crate::keys::{Part, ServerKeyStream};
 use crate::lattice::{Decoder, Encryptor, Glwe, GlweSecret, KeySwitchKey, Lwe, LweSecret};
-use crate::math::fft::{Fft, Matrix, Upcoming, Workspace};
+use crate::math::fft::{Fft, Matrix, Workspace};
 use crate::math::gadget::Gadget;
 use crate::math::polynomial::schoolbook;
 use crate::math::torus::Torus;
@@ -14,16 +14,16 @@ use crate::simd::{Backend, dispatch};
 use crate::testing::{Random, secret, secret_key};
 
 const KEY_SWITCHING: KeySwitching = SINGLE.switching;
-const ROTATION_GADGET: Gadget = SINGLE.rotation.gadget();
+const ROTATION_GADGET: Gadget = SINGLE.rotation.gadgets()[0];
 
-fn on_every_backend(check: impl Fn(Backend)) {
+pub fn on_every_backend(check: impl Fn(Backend)) {
     for backend in Backend::available() {
         check(backend);
         println!("checked on {}", backend.name());
     }
 }
 
-fn distance<W: Torus>(a: &[W], b: &[W]) -> f64 {
+pub fn distance<W: Torus>(a: &[W], b: &[W]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a.minus(*b).fraction().abs()).fold(0.0, f64::max)
 }
 
@@ -42,7 +42,7 @@ fn check_product<W: Torus>(degree: usize, rows: usize, columns: usize, digit_bit
             (Matrix::zeroed(&Fft::new(backend, degree), rows, columns), Workspace::default());
         polys.iter().enumerate().for_each(|(at, poly)| matrix.set(at / columns, at % columns, poly, &mut workspace));
         (0..rows).for_each(|row| workspace.load(&matrix, row, |out| out.copy_from_slice(&small[row])));
-        workspace.multiply(&matrix, Upcoming::share(&matrix, 1, 3));
+        workspace.multiply(&matrix);
         for (column, expected) in expected.iter().enumerate() {
             let mut sum = start.clone();
             workspace.add_to(&matrix, column, &mut sum);
@@ -123,11 +123,11 @@ fn rotation_key(backend: Backend, ring: &Ring, step: Step, gadget: Gadget, bits:
     let products = bits.chunks(2).map(|pair| pair[0] * pair[1]).filter(|_| step == Step::Pair);
     bits.iter().copied().chain(products).for_each(|bit| encryptor.ggsw(&mut key, gadget, bit, &mut bytes));
     let mut decoder = Decoder::new(&bytes);
-    let set = RotationSet::new(*ring, bits.len(), step, gadget);
+    let set = RotationSet::single(*ring, bits.len(), gadget).by(step);
     let single = RotationKey::read(&mut decoder, &fft, set.by(Step::Single));
     match step {
-        Step::Single => (key, single),
-        Step::Pair => (key, single.by_pairs(&PairProducts::read(&mut decoder, &fft, set).into())),
+        Step::Pair => (key, single.by_pairs(&PairProducts::read(&mut decoder, &fft, set).into()).unwrap()),
+        _ => (key, single),
     }
 }
 
@@ -205,7 +205,8 @@ fn a_bootstrap_on_the_real_ring_looks_up_every_value() {
         let mut encryptor = Encryptor::new(&secret(7), &mut bytes);
         encryptor.lwe_switch_rows(key.bits(), &small, &short, &mut bytes);
         let mut decoder = Decoder::new(&bytes);
-        let key_switch = &KeySwitchKey::new(backend, RING.degree, &short, || decoder.lwe(short.dimension));
+        let key_switch =
+            &KeySwitch::Lwe(KeySwitchKey::new(backend, RING.degree, &short, || decoder.lwe(short.dimension)));
 
         let mut random = Random::new(5);
         for rotation in [single, pairs] {

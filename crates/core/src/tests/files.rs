@@ -57,7 +57,10 @@ fn sizes_are_as_documented() {
     assert_eq!(secret_key().encrypt(&value, Mode::Lwr).unwrap().len(), 1000 + 84 + "data".len());
     assert_eq!(secret_key().encrypt(&value, Mode::Seeded).unwrap().len(), 8000 + 84 + "data".len());
     assert_eq!(secret_key().encrypt(&value, Mode::Public).unwrap().len(), 8000 + 2 * 5632 + 52 + "data".len());
-    let sizes = [22_593_614, 11_403_342, 270_414, 38_580_302, 16_982_094, 18_874_446];
+    let sizes = [
+        22_593_614, 11_403_342, 270_414, 38_580_302, 16_982_094, 18_874_446, 857_166, 962_638, 25_165_902, 17_104_974,
+        44_040_270,
+    ];
     assert_eq!(Part::ALL.iter().map(|part| part.byte_len()).collect::<Vec<_>>(), sizes);
     let key = crate::testing::server_key();
     let memory = |parts| key.only(parts).memory_bytes();

@@ -1,6 +1,8 @@
 //! Tests that cross layers.
 
 mod backends;
+mod blocks;
+mod expansion;
 mod files;
 mod fixtures;
 mod noise;

@@ -1,9 +1,9 @@
 //! Each formula of the noise model against measurement, at the default parameters.
 
-use crate::bootstrap::{Lookup, Rotation, RotationKey, best_rounding, sum_thresholds};
+use crate::bootstrap::{KeySwitch, Lookup, Rotation, RotationKey, best_rounding, sum_thresholds};
 use crate::cipher::{Form, Mode, lwr, public, result, seeded};
 use crate::lattice::{Glwe, Lwe, LweSecret};
-use crate::math::fft::{Fft, Matrix, Upcoming, Workspace};
+use crate::math::fft::{Fft, Matrix, Workspace};
 use crate::math::polynomial::schoolbook;
 use crate::math::torus::Torus;
 use crate::params::sets::{PACKING_GADGET, PAIRS, SINGLE};
@@ -20,17 +20,17 @@ fn the_transform() {
         let mut errors = Vec::new();
         for _ in 0..4 {
             let small: Vec<i32> =
-                random.words::<u32>(degree).into_iter().map(SINGLE.rotation.gadget().digit(0)).collect();
+                random.words::<u32>(degree).into_iter().map(SINGLE.rotation.gadgets()[0].digit(0)).collect();
             let poly: Vec<u64> = random.words(degree);
             let mut error: Vec<u64> = schoolbook(&small, &poly).iter().map(|word| word.negated()).collect();
             matrix.set(0, 0, &poly, &mut workspace);
             workspace.load(&matrix, 0, |out| out.copy_from_slice(&small));
-            workspace.multiply(&matrix, Upcoming::default());
+            workspace.multiply(&matrix);
             workspace.add_to(&matrix, 0, &mut error);
             errors.extend(error.iter().map(|word| word.fraction()));
         }
         let what = format!("transform of {degree} on {}", backend.name());
-        assert_variance(&what, &errors, noise::transform(degree, 1, SINGLE.rotation.gadget()), 0.6);
+        assert_variance(&what, &errors, noise::transform(degree, 1, SINGLE.rotation.gadgets()[0]), 0.6);
     }
 }
 
@@ -108,14 +108,17 @@ fn the_key_switch_and_the_centred_modulus_switch() {
         for _ in 0..500 {
             let phases: Vec<u32> = random.words(8);
             let inputs: Vec<_> = phases.iter().map(|phase| random.encryption(ring_key.extracted(), *phase)).collect();
-            let [plain, ready] = [compute.key_switch.switch(&inputs), compute.switch_key(&inputs)];
+            let [plain, ready] = [
+                compute.key_switch.switch(&inputs, &mut Workspace::default()),
+                compute.switch_key(&inputs, &mut Workspace::default()),
+            ];
             for ((plain, ready), phase) in plain.iter().zip(&ready).zip(phases) {
                 switched.push(small_key.phase(plain).minus(phase).fraction());
                 let middle = switched_phase(&compute.rotation, &small_key, ready, 0).plus(1 << 19);
                 rounded.push(middle.minus(phase).fraction());
             }
         }
-        let variance = noise::key_switch(RING.dimension(), &suite.digits.switching);
+        let variance = noise::switch_to_short_key(&suite.digits);
         assert_variance(&format!("key switch, {suite}"), &switched, variance, 1.0);
         let variance = noise::before_rotation(&suite.digits, 0.0);
         assert_variance(&format!("before a rotation, {suite}"), &rounded, variance, 1.0);
@@ -128,9 +131,10 @@ fn the_key_switch_and_the_centred_modulus_switch() {
 fn the_modulus_switch_by_pairs_is_finer_by_a_tenth() {
     let (key, small_key) = (Suite::PAIRS.key(), Suite::PAIRS.small_key());
     let compute = key.compute();
+    let KeySwitch::Lwe(key_switch) = compute.key_switch else { panic!("pairs are classic") };
     let mut random = Random::new(7);
     let error = |_| {
-        let best = best_rounding(random.encryption(&small_key, 0), compute.key_switch);
+        let best = best_rounding(random.encryption(&small_key, 0), key_switch);
         switched_phase(&compute.rotation, &small_key, &best, 0).plus(1 << 19).fraction()
     };
     // So many samples that the test's slack is 1.5%.

@@ -20,7 +20,7 @@ fn noise_before_the_rotation() {
     for suite in Suite::ALL {
         let (key, short_key) = (suite.key(), suite.circuit_key());
         let mut random = Random::new(1);
-        let switch = |_| key.circuit().key_switch.switch(&alternating_bits(&mut random, 8));
+        let switch = |_| key.circuit().key_switch.switch(&alternating_bits(&mut random, 8), &mut Workspace::default());
         // The middle of a group of four coefficients, less the phase, modulo one half.
         let middle = |small| switched_phase(&key.circuit().rotation, &short_key, &small, 2).plus(2 << 20);
         let errors: Vec<f64> =
@@ -35,7 +35,8 @@ fn noise_of_the_gadget_levels() {
     let ring_key = secret_key().ring_key(backend());
     for suite in Suite::ALL {
         let key = suite.key();
-        let small = key.circuit().key_switch.switch(&alternating_bits(&mut Random::new(2), 192));
+        let small =
+            key.circuit().key_switch.switch(&alternating_bits(&mut Random::new(2), 192), &mut Workspace::default());
         let bits = gadget_levels::<u32>(&key.circuit().rotation, SELECTOR_GADGET, &small, &mut Workspace::default());
         // The levels of one rotation are correlated, so each rotation gives one sample.
         let error = |(at, levels): (usize, &Vec<Lwe<u32>>)| {

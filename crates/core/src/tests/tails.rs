@@ -1,6 +1,6 @@
 //! The noise of every kind of ciphertext, closely and with its tails; and failures, counted where they are frequent.
 
-use crate::bootstrap::{BootstrapKey, Lookup, PairProducts, RotationKey, gadget_levels, sum_thresholds};
+use crate::bootstrap::{BootstrapKey, KeySwitch, Lookup, PairProducts, RotationKey, gadget_levels, sum_thresholds};
 use crate::cipher::{Mode, lwr, public, result, seeded};
 use crate::lattice::{Decoder, Encryptor, Glwe, GlweSecret, KeySwitchKey, Lwe, LweSecret};
 use crate::math::fft::{Fft, Workspace};
@@ -111,12 +111,13 @@ fn phases_that_rotations_reach() {
         let server = suite.key();
         let (compute, small_key) = (server.compute(), suite.small_key());
         let middle = |lwe: &Lwe<u32>| switched_phase(&compute.rotation, &small_key, lwe, 0).plus(1 << 19);
-        let found = errors(&|some| compute.switch_key(some).iter().map(middle).collect());
+        let found = errors(&|some| compute.switch_key(some, &mut Workspace::default()).iter().map(middle).collect());
         assert_tails(&format!("before a rotation, {suite}"), &found, noise::before_rotation(&suite.digits, 0.0), 0.98);
 
         let (circuit, circuit_key) = (server.circuit(), suite.circuit_key());
         let middle = |lwe: &Lwe<u32>| switched_phase(&circuit.rotation, &circuit_key, lwe, 2).plus(2 << 20);
-        let found = errors(&|some| circuit.key_switch.switch(some).iter().map(middle).collect());
+        let found =
+            errors(&|some| circuit.key_switch.switch(some, &mut Workspace::default()).iter().map(middle).collect());
         let variance = selector_noise::before_rotation(&suite.circuit);
         assert_tails(&format!("before a selector, {suite}"), &found, variance, 0.95);
     }
@@ -130,7 +131,7 @@ fn selectors_and_what_they_choose() {
         let server = suite.key();
         let (circuit, mut level_errors, mut choice_errors) = (server.circuit(), Vec::new(), Vec::new());
         for _ in 0..CLOSE_SAMPLES / 8 {
-            let small = circuit.key_switch.switch(&alternating_bits(&mut random, 8));
+            let small = circuit.key_switch.switch(&alternating_bits(&mut random, 8), &mut workspace);
             for (at, levels) in
                 (0..).zip(gadget_levels::<u32>(&circuit.rotation, SELECTOR_GADGET, &small, &mut workspace))
             {
@@ -170,13 +171,15 @@ fn a_noisy_set_fails_as_often_as_predicted() {
             (KeySwitching { dimension: 16, noise: Noise::Uniform { bound_log }, gadget }, Vec::new());
         let mut encryptor = Encryptor::new(&secret(seed), &mut bytes);
         let bits = small.bits().iter().copied().chain(products.clone());
-        bits.for_each(|bit| encryptor.ggsw(&mut key, SINGLE.rotation.gadget(), bit, &mut bytes));
+        bits.for_each(|bit| encryptor.ggsw(&mut key, SINGLE.rotation.gadgets()[0], bit, &mut bytes));
         encryptor.lwe_switch_rows(key.extracted().bits(), &small, &set, &mut bytes);
         let mut decoder = Decoder::new(&bytes);
-        let rotation_set = RotationSet::new(RING, 16, Step::Single, SINGLE.rotation.gadget());
+        let rotation_set = RotationSet::single(RING, 16, SINGLE.rotation.gadgets()[0]);
         let single = RotationKey::read(&mut decoder, &fft, rotation_set);
-        let pairs = single.by_pairs(&PairProducts::read(&mut decoder, &fft, rotation_set.by(Step::Pair)).into());
-        let key_switch = &KeySwitchKey::new(backend(), RING.degree, &set, || decoder.lwe(set.dimension));
+        let pairs =
+            single.by_pairs(&PairProducts::read(&mut decoder, &fft, rotation_set.by(Step::Pair)).into()).unwrap();
+        let key_switch =
+            &KeySwitch::Lwe(KeySwitchKey::new(backend(), RING.degree, &set, || decoder.lwe(set.dimension)));
         let mut random = Random::new(seed.into());
 
         for rotation in [single, pairs] {

@@ -9,7 +9,7 @@ use crate::error::{Result, error};
 use crate::lattice::{self, Decoder, Encryptor, GlweSecret, LweSecret};
 use crate::math::sampling::{Masks, Seed};
 use crate::math::torus::Torus;
-use crate::params::{RotationSet, Step};
+use crate::params::RotationSet;
 
 /// A binary secret key, wiped on drop. A GLWE key is also the LWE key of its coefficients (equation 2).
 pub struct Key {
@@ -60,7 +60,7 @@ impl Key {
         self.shape.check_rows(bits.len() * (ring.rank + 1) * decomposition.levels())?;
         let seeded =
             self.seeded(|encryptor, out| bits.iter().for_each(|bit| encryptor.ggsw(&mut secret, gadget, *bit, out)));
-        let set = RotationSet::new(ring, bits.len(), Step::Single, gadget);
+        let set = RotationSet::single(ring, bits.len(), gadget);
         Ok((RotationKey::read(&mut Decoder::new(&seeded), &fft, set), seeded.len()))
     }
 

@@ -7,7 +7,7 @@ use crate::lattice::Split;
 use crate::math::fft::Fft;
 use crate::math::gadget::Gadget;
 use crate::math::sampling::Noise;
-use crate::params::{Ring, RotationSet, Step, noise};
+use crate::params::{Ring, RotationSet, noise};
 use crate::simd::Backend;
 
 const MAX_DIMENSION: usize = 1 << 15;
@@ -90,7 +90,7 @@ static BITS: [u32; 64] = {
 impl Decomposition {
     /// The variance of a blind rotation on 64-bit words, by single steps of a key of `dimension` bits.
     pub(super) fn rotation_variance(self, shape: &Shape, dimension: usize) -> f64 {
-        noise::rotation_in(&RotationSet::new(shape.0, dimension, Step::Single, self.gadget), u64::BITS).variance
+        noise::rotation_in(&RotationSet::single(shape.0, dimension, self.gadget), u64::BITS).variance
     }
 
     /// `levels` digits in base 2^`base_log`, with the key's words transformed whole: the paper's vanilla FFT.

@@ -6,7 +6,7 @@ use super::ciphertext::Tag;
 use super::{Decomposition, Glwe, Key, Lwe, PreciseFft, PublicSwitch};
 use crate::error::{Result, error};
 use crate::lattice::{self, Decoder, GadgetMatrix};
-use crate::math::fft::{Fft, Matrix, Upcoming, Workspace};
+use crate::math::fft::{Fft, Matrix, Workspace};
 use crate::math::gadget::Gadget;
 use crate::math::polynomial::add_scaled;
 use crate::params::{Ring, noise};
@@ -136,7 +136,7 @@ impl Multiplier {
         b.polynomials().enumerate().for_each(|(j, poly)| matrix.set(0, j, poly, workspace));
         for (i, poly) in a.polynomials().enumerate() {
             workspace.load_fractions(&matrix, poly, 2f64.powi(bits as i32));
-            workspace.multiply(&matrix, Upcoming::default());
+            workspace.multiply(&matrix);
             for j in 0..count {
                 product.fill(0);
                 workspace.add_to(&matrix, j, &mut product);

@@ -2,10 +2,10 @@
 
 use std::f64::consts::PI;
 
-use super::layout::{BLOCK_LEN, BLOCK_POINTS};
+use super::layout::{BLOCK_LEN, BLOCK_POINTS, Block};
+use super::passes;
 use super::plan::{Fft, root};
-use super::workspace::Workspace;
-use crate::simd::{Aligned, Complex, Simd};
+use crate::simd::{Aligned, Complex, Simd, dispatch, lane_count};
 
 /// The points of a block are its first point times the 64th roots of unity, in the same order in every block. So X^a
 /// there is one root of unity times one of 64 patterns.
@@ -24,8 +24,8 @@ impl Monomials {
         // The order of the points is the back end's own, and the spectrum of X lists them.
         let mut x = vec![0u64; degree];
         x[1] = 1;
-        let mut workspace = Workspace::default();
-        let spectrum = workspace.transform(fft, &x, 1.0);
+        let mut spectrum: Vec<Block> = vec![[0.0; _]; fft.block_count()];
+        dispatch!(fft.backend(), simd => passes::transform(simd, fft, &x, 1.0, &mut spectrum));
         let lanes = fft.lanes;
         let real_part = |point: usize| point / lanes * 2 * lanes + point % lanes;
         let angle = |block: usize, point: usize| {
@@ -42,25 +42,14 @@ impl Monomials {
         Self { starts: (0..fft.block_count()).map(|block| angle(block, 0)).collect(), roots, patterns }
     }
 
-    /// X^power at the points of one block.
+    /// Sets `out` to X^power − 1 at the points of one block.
     #[inline(always)]
-    pub(super) fn block<S: Simd>(&self, simd: S, power: usize, block: usize) -> Monomial<'_, S> {
-        Monomial {
-            start: Complex::splat(simd, self.roots[(power * self.starts[block]) & (self.roots.len() - 1)]),
-            pattern: &self.patterns.as_chunks().0[power % BLOCK_POINTS],
+    pub(super) fn less_one<S: Simd>(&self, simd: S, power: usize, block: usize, out: &mut Block) {
+        let start = Complex::splat(simd, self.roots[(power * self.starts[block]) & (self.roots.len() - 1)]);
+        let pattern = &self.patterns.as_chunks::<BLOCK_LEN>().0[power % BLOCK_POINTS];
+        let minus_one = Complex::splat(simd, [-1.0, 0.0]);
+        for at in 0..BLOCK_POINTS / lane_count::<S>() {
+            Complex::load(simd, pattern, at).mul_add(start, minus_one).store(out, at);
         }
-    }
-}
-
-pub struct Monomial<'a, S: Simd> {
-    start: Complex<S>,
-    pattern: &'a [f64; BLOCK_LEN],
-}
-
-impl<S: Simd> Monomial<'_, S> {
-    /// Vector number `at` of the block, plus `term`.
-    #[inline(always)]
-    pub fn plus(&self, simd: S, at: usize, term: Complex<S>) -> Complex<S> {
-        Complex::load(simd, self.pattern, at).mul_add(self.start, term)
     }
 }

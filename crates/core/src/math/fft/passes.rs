@@ -4,8 +4,9 @@ use fearless_simd::SimdBase;
 
 use super::layout::{BLOCK_POINTS, Block, leaf_shuffles};
 use super::plan::{Fft, LaneTwiddles, Twiddles};
+use super::prefetch::Prefetcher;
 use crate::math::torus::Torus;
-use crate::simd::{Complex, Lanes, Simd, lane_count, prefetch, shuffle, unshuffle};
+use crate::simd::{Complex, Lanes, Simd, lane_count, shuffle, unshuffle};
 
 type Quad<S> = [Complex<S>; 4];
 type Roots<S> = [Complex<S>; 3];
@@ -135,9 +136,9 @@ pub fn first<S: Simd, T: Copy>(simd: S, fft: &Fft, poly: &[T], real: impl Fn(T) 
     }
 }
 
-/// Undoes [`first`], and adds the coefficients modulo 1 to `sum`.
+/// Undoes [`first`]. It calls `add` with two vectors of coefficients at a time, and the words of `sum` from theirs on.
 #[inline(always)]
-pub fn last<S: Simd, W: Torus>(simd: S, fft: &Fft, spectrum: &[Block], sum: &mut [W]) {
+pub fn last<S: Simd, W>(simd: S, fft: &Fft, spectrum: &[Block], sum: &mut [W], add: impl Fn(&mut [W], [Lanes<S>; 2])) {
     assert_eq!(sum.len(), fft.degree(), "the polynomial has the transform's degree");
     let lanes = lane_count::<S>();
     let (re, im) = sum.as_chunks_mut::<BLOCK_POINTS>().0.split_at_mut(spectrum.len());
@@ -147,8 +148,8 @@ pub fn last<S: Simd, W: Torus>(simd: S, fft: &Fft, spectrum: &[Block], sum: &mut
     macro_rules! unfold {
         ($x:expr, $y:expr, $re:expr, $im:expr, $at:expr) => {{
             let (x, y) = ($x, $y);
-            W::add_fractions::<S>(&mut $re[2 * lanes * $at..], [x.re, y.re]);
-            W::add_fractions::<S>(&mut $im[2 * lanes * $at..], [x.im, y.im]);
+            add(&mut $re[2 * lanes * $at..], [x.re, y.re]);
+            add(&mut $im[2 * lanes * $at..], [x.im, y.im]);
         }};
     }
     for block in 0..stride {
@@ -184,16 +185,30 @@ fn across_blocks<S: Simd, const FORWARD: bool>(simd: S, node: &mut [Block], w: &
     }
 }
 
-/// Finishes the transform of one block. Called on each block in turn, it walks the tree depth first.
+/// The passes after the first whose nodes span several blocks.
 #[inline(always)]
-pub fn forward<S: Simd>(simd: S, fft: &Fft, spectrum: &mut [Block], block: usize) {
+pub fn forward_across<S: Simd>(simd: S, fft: &Fft, spectrum: &mut [Block]) {
     for level in &fft.levels {
-        if block & (level.span - 1) == 0 {
-            let w = &level.nodes[block >> level.span.ilog2()];
-            across_blocks::<S, true>(simd, &mut spectrum[block..block + level.span], w);
+        for (node, w) in spectrum.chunks_exact_mut(level.span).zip(&level.nodes) {
+            across_blocks::<S, true>(simd, node, w);
         }
     }
-    let (data, w) = (&mut spectrum[block], &fft.blocks[block]);
+}
+
+/// Undoes [`forward_across`].
+#[inline(always)]
+pub fn inverse_across<S: Simd>(simd: S, fft: &Fft, spectrum: &mut [Block]) {
+    for level in fft.levels.iter().rev() {
+        for (node, w) in spectrum.chunks_exact_mut(level.span).zip(&level.nodes) {
+            across_blocks::<S, false>(simd, node, w);
+        }
+    }
+}
+
+/// Finishes the transform of block number `block`, with the three passes inside it.
+#[inline(always)]
+pub fn forward<S: Simd>(simd: S, fft: &Fft, data: &mut Block, block: usize) {
+    let w = &fft.blocks[block];
     let groups = 16 / lane_count::<S>();
     let [before_sixteens, before_fours] = leaf_shuffles(lane_count::<S>());
 
@@ -225,8 +240,9 @@ pub fn forward<S: Simd>(simd: S, fft: &Fft, spectrum: &mut [Block], block: usize
 #[inline(always)]
 pub fn transform<S: Simd, W: Torus>(simd: S, fft: &Fft, poly: &[W], scale: f64, spectrum: &mut [Block]) {
     first(simd, fft, poly, |word| word.fraction() * scale, spectrum);
-    for block in 0..spectrum.len() {
-        forward(simd, fft, spectrum, block);
+    forward_across(simd, fft, spectrum);
+    for (block, data) in spectrum.iter_mut().enumerate() {
+        forward(simd, fft, data, block);
     }
 }
 
@@ -239,15 +255,13 @@ pub fn inner_product<S: Simd>(
     block: usize,
     column: &[f64],
     product: &mut Block,
-    upcoming: &[f64],
+    ahead: &mut Prefetcher<'_>,
 ) {
     let lanes = lane_count::<S>();
     let (blocks, w) = (fft.block_count(), &fft.blocks[block]);
-    for line in upcoming.chunks(8) {
-        prefetch(simd, line);
-    }
     let mut entries = column.chunks_exact(8 * lanes);
     for group in 0..16 / lanes {
+        ahead.tick(simd);
         let mut sum = [Complex::splat(simd, [0.0; 2]); 4];
         let mut row = block;
         while let Some(row_block) = spectra.get(row) {
@@ -268,9 +282,9 @@ pub fn merge_fours<S: Simd>(simd: S, fft: &Fft, block: usize, product: &mut Bloc
     }
 }
 
-/// Takes what the first inverse pass left back to its place in `spectrum`, and on up the tree where it ends a node.
+/// The other two inverse passes inside block number `block`, from `product` to `target`.
 #[inline(always)]
-pub fn inverse<S: Simd>(simd: S, fft: &Fft, product: &mut Block, spectrum: &mut [Block], block: usize) {
+pub fn inverse<S: Simd>(simd: S, fft: &Fft, product: &mut Block, target: &mut Block, block: usize) {
     let w = &fft.blocks[block];
     let groups = 16 / lane_count::<S>();
     let [before_sixteens, before_fours] = leaf_shuffles(lane_count::<S>());
@@ -295,14 +309,8 @@ pub fn inverse<S: Simd>(simd: S, fft: &Fft, product: &mut Block, spectrum: &mut 
             store(unshuffle(simd, merge(x, &w), before_sixteens), product, 4 * group, 1);
         }
     }
-    let (whole, target) = (broadcast(simd, &w.whole), &mut spectrum[block]);
+    let whole = broadcast(simd, &w.whole);
     for at in 0..groups {
         store(merge(load(simd, product, at, groups), &whole), target, at, groups);
-    }
-    for level in fft.levels.iter().rev() {
-        if (block + 1) & (level.span - 1) == 0 {
-            let w = &level.nodes[block >> level.span.ilog2()];
-            across_blocks::<S, false>(simd, &mut spectrum[block + 1 - level.span..=block], w);
-        }
     }
 }

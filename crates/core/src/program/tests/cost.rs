@@ -112,7 +112,7 @@ fn ten_times_the_table_takes_ten_times_the_rotations_and_no_more_memory() {
         both.outputs.push(best);
         [sketch, both].map(|sketch| {
             let circuit = sketch.circuit(USUAL).0;
-            (circuit.widths().iter().sum::<usize>(), circuit.rehearse().1)
+            (circuit.work().widths.iter().sum::<usize>(), circuit.rehearse().1)
         })
     });
     for ((few, _), (many, held)) in small.into_iter().zip(large) {
@@ -139,6 +139,6 @@ fn independent_operations_fill_batches() {
         sketch.output("lt", &args);
     }
     let circuit = sketch.circuit(USUAL).0;
-    let (rotations, (batches, _)) = (circuit.widths().iter().sum::<usize>(), circuit.rehearse());
+    let (rotations, (batches, _)) = (circuit.work().widths.iter().sum::<usize>(), circuit.rehearse());
     assert!(batches <= rotations / 8 + 14, "{rotations} rotations took {batches} batches");
 }

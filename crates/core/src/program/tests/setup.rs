@@ -102,7 +102,8 @@ fn small_evaluations_share_batches() {
 
 #[test]
 fn an_evaluation_keeps_to_the_optional_parts_that_it_began_with() {
-    let (single, one) = (Suite::SINGLE.key(), NonZeroUsize::MIN);
+    let (single, pairs) = (Suite::SINGLE.key(), Suite::PAIRS.key());
+    let one = NonZeroUsize::MIN;
     let mut sketch = Sketch::default();
     let args = ["u8"; 2].map(|ty| sketch.input(ty));
     sketch.output("add", &args);
@@ -114,7 +115,7 @@ fn an_evaluation_keeps_to_the_optional_parts_that_it_began_with() {
         assert!(evaluation.advance(key, one, &[]).unwrap());
         evaluation
     };
-    let (plain, by_pairs) = (start(&single), start(server_key()));
+    let (plain, by_pairs) = (start(&single), start(&pairs));
     assert_eq!(by_pairs.cost().optional_parts, [Part::Pairs]);
     assert_eq!(by_pairs.advance(&single, one, &[]).unwrap_err().code(), Code::NotFound);
 

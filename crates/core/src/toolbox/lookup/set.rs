@@ -37,7 +37,7 @@ impl BootstrapSet {
         Shape(params::RING),
         Shape(params::Ring { degree: 1, rank: SINGLE.switching.dimension, noise: SINGLE.switching.noise }),
         Decomposition::known(SINGLE.switching.gadget.base_log, SINGLE.switching.gadget.levels),
-        Decomposition::known(SINGLE.rotation.gadget().base_log, SINGLE.rotation.gadget().levels),
+        Decomposition::known(SINGLE.rotation.gadgets()[0].base_log, SINGLE.rotation.gadgets()[0].levels),
     );
 
     /// Inputs and outputs are under a key of `shape`; `key_switch` leads to a key of `small`, whose bits drive the

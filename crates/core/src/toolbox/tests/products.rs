@@ -2,7 +2,7 @@
 
 use super::switching::exact;
 use super::*;
-use crate::math::fft::{Matrix, Upcoming, Workspace};
+use crate::math::fft::{Matrix, Workspace};
 use crate::math::polynomial::schoolbook;
 use crate::params::noise;
 
@@ -44,7 +44,7 @@ fn our_transform_agrees_with_tfhe_fft() {
         let mut matrix = Matrix::zeroed(&Shape::glwe(degree, 1, -50.0).unwrap().fft().unwrap(), 1, 1);
         matrix.set(0, 0, &poly, workspace);
         workspace.load(&matrix, 0, |out| out.iter_mut().zip(&small).for_each(|(out, digit)| *out = *digit as i32));
-        workspace.multiply(&matrix, Upcoming::default());
+        workspace.multiply(&matrix);
         let mut ours = vec![0u64; degree];
         workspace.add_to(&matrix, 0, &mut ours);
         let wide: Vec<i64> = poly.iter().map(|word| *word as i64).collect();

@@ -1,0 +1,61 @@
+//! The time model: what each kind of work takes, from counts of its transforms, its products and the bytes it reads.
+//!
+//! Times are seconds on one core of the AVX2 processor of `docs/performance.md`. They rank the ways to run a program,
+//! and a server scales them by how long its own jobs have taken.
+
+use super::rotation::{Digits, RotationSet, Step};
+use super::sets::{CONVERSION_GADGET, PACKING_GADGET, RING, SELECTOR_GADGET};
+use crate::math::gadget::Gadget;
+
+/// One transform of degree 2048, with the decomposition before it or the return to the torus after it.
+const TRANSFORM: f64 = 1.7e-6;
+/// One product of two spectra, added to a third.
+const PRODUCT: f64 = 0.2e-6;
+/// One byte of a key that is read from memory, beyond what the arithmetic hides.
+const BYTE: f64 = 0.045e-9;
+
+/// The arithmetic of one blind rotation, with its key switch.
+pub fn rotation(set: &RotationSet) -> f64 {
+    let (rows, cases) = (set.row_count(), set.step().cases());
+    let products = if set.step() == Step::Single { 4 * rows } else { 2 * rows * (cases + 1) + cases };
+    set.steps() as f64 * ((rows + 2) as f64 * TRANSFORM + products as f64 * PRODUCT)
+}
+
+/// The reading of a rotation key, which the rotations of one batch share.
+pub fn batch(set: &RotationSet) -> f64 {
+    (set.steps() * set.step().cases() * set.row_count() * 2 * RING.degree * size_of::<f64>()) as f64 * BYTE
+}
+
+/// A gadget product of so many polynomials. Its key is not in the nearest caches, which doubles a product's time.
+fn gadget_product(polynomials: u32, gadget: Gadget) -> f64 {
+    let rows = f64::from(polynomials * gadget.levels);
+    (rows + 4.0) * TRANSFORM + 4.0 * rows * PRODUCT
+}
+
+pub fn cmux() -> f64 {
+    gadget_product(2, SELECTOR_GADGET)
+}
+
+/// One automorphism with its key switch, of which packing takes about one for each ciphertext.
+pub fn automorphism() -> f64 {
+    gadget_product(1, PACKING_GADGET) + 8.0 * TRANSFORM
+}
+
+/// What a circuit bootstrap does after its rotation: a trace and a scheme switch for each level.
+pub fn conversion() -> f64 {
+    let trace = f64::from(RING.degree.ilog2()) * (gadget_product(1, CONVERSION_GADGET) + 3.0 * TRANSFORM);
+    f64::from(SELECTOR_GADGET.levels) * (trace + gadget_product(2, CONVERSION_GADGET))
+}
+
+/// The expansion of a packed key, with half the derivation of the tree keys, which two keys usually share.
+pub fn expansion(set: &RotationSet) -> f64 {
+    const TREE_KEYS: f64 = 0.3;
+    const WIDE_PRODUCT: f64 = 60e-6;
+    const SWITCH_DOWN: f64 = 100e-6;
+    let mask_rows = match set.digits() {
+        Digits::Separate { mask, .. } => mask.levels as usize,
+        Digits::Shared => 2,
+    };
+    let of_ggsw = (set.packed_weights().len() + mask_rows) as f64 * WIDE_PRODUCT + set.row_count() as f64 * SWITCH_DOWN;
+    TREE_KEYS / 2.0 + set.ggsws() as f64 * of_ggsw
+}

@@ -1,0 +1,107 @@
+//! What an evaluation takes: its work, its time, and the parts of the server key.
+
+use crate::digits::{Circuit, Work};
+use crate::keys::{Family, Part, Segment, Task, rotation_set};
+use crate::params::{MAX_PAIR_SELECTORS, Origin, RotationSet, timing};
+
+/// The work of an evaluation, known before it starts.
+///
+/// It runs on either family of [`Part`]s. A key needs `compact_parts`, or else `parts`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cost {
+    /// Blind rotations, those of transciphering and of circuit bootstraps included.
+    pub rotations: usize,
+    /// The longest chain of rotations, which no number of threads shortens.
+    pub depth: usize,
+    /// The classic parts of the server key that it needs.
+    pub parts: Vec<Part>,
+    /// Further classic parts, which make it faster where the key has them.
+    pub optional_parts: Vec<Part>,
+    /// The parts to make in place of the classic ones. For AES they include [`Part::FastCircuit`], without which it
+    /// runs, but three times as slowly.
+    pub compact_parts: Vec<Part>,
+    /// Further parts, which make it faster than `compact_parts` alone do.
+    pub fast_parts: Vec<Part>,
+    work: Work,
+}
+
+impl Cost {
+    pub(super) fn of(circuit: &Circuit, has_aes: bool) -> Self {
+        let work = circuit.work();
+        let is_of_use = |part: &Part| {
+            let is_too_noisy = *part == Part::CircuitPairs && work.selector_depth > MAX_PAIR_SELECTORS;
+            work.tasks.keys().any(|task| part.serves(*task)) && !is_too_noisy
+        };
+        let of_family = |family| Part::ALL.iter().copied().filter(is_of_use).filter(move |part| part.is_of(family));
+        let (optional_parts, parts) = of_family(Family::Classic).partition(|part| part.is_optional());
+        let (fast_parts, compact_parts) =
+            of_family(Family::Compact).partition(|part| part.is_optional() && !(has_aes && *part == Part::FastCircuit));
+        let (rotations, depth) = (work.widths.iter().sum(), work.widths.len());
+        Self { rotations, depth, parts, optional_parts, compact_parts, fast_parts, work }
+    }
+
+    /// Every part that it can use, of each family, in order.
+    fn families(&self) -> [Vec<Part>; 2] {
+        [[&self.compact_parts, &self.fast_parts], [&self.parts, &self.optional_parts]].map(|lists| {
+            Part::ALL.iter().copied().filter(|part| lists.iter().any(|list| list.contains(part))).collect()
+        })
+    }
+
+    /// Those of the `held` parts that an evaluation uses: the faster family that is whole among them, with its optional
+    /// parts. `None` if neither is whole.
+    pub fn choose_parts(&self, held: &[Part]) -> Option<Vec<Part>> {
+        let is_whole = |family: &Vec<Part>| family.iter().all(|part| part.is_optional() || held.contains(part));
+        let only_held = |family: Vec<Part>| family.into_iter().filter(|part| held.contains(part)).collect::<Vec<_>>();
+        let choices = self.families().into_iter().filter(is_whole).map(only_held);
+        choices.min_by(|a, b| self.seconds(a).total_cmp(&self.seconds(b)))
+    }
+
+    /// The needed parts of the family that `held` has begun, which is the compact one only if it has no classic part.
+    pub(super) fn needed_beside(&self, held: &[Part]) -> Vec<Part> {
+        let is_compact =
+            held.iter().all(|part| part.is_of(Family::Compact)) && !held.iter().all(|part| part.is_classic());
+        let parts = if is_compact { &self.compact_parts } else { &self.parts };
+        parts.iter().copied().filter(|part| !part.is_optional()).collect()
+    }
+
+    pub(super) fn tasks(&self) -> impl Iterator<Item = Task> {
+        self.work.tasks.keys().copied()
+    }
+
+    fn rotation_sets(&self, parts: &[Part]) -> impl Iterator<Item = (Task, RotationSet)> {
+        self.tasks().filter_map(|task| Some((task, rotation_set(parts, task)?)))
+    }
+
+    /// An estimate of its processor time on parts that [`Cost::choose_parts`] gave, once they are expanded. The unit is
+    /// a second of one AVX2 core.
+    #[doc(hidden)]
+    pub fn seconds(&self, parts: &[Part]) -> f64 {
+        let of_task = |(task, set): (Task, RotationSet)| {
+            let rotations = self.work.tasks[&task];
+            let conversion = if task == Task::CircuitBootstrap { timing::conversion() } else { 0.0 };
+            rotations.count as f64 * (timing::rotation(&set) + conversion)
+                + rotations.batches as f64 * timing::batch(&set)
+        };
+        let others =
+            self.work.cmux_gates as f64 * timing::cmux() + self.work.automorphisms as f64 * timing::automorphism();
+        self.rotation_sets(parts).map(of_task).sum::<f64>() + others
+    }
+
+    /// The same for expanding what it needs of those parts.
+    #[doc(hidden)]
+    pub fn expansion_seconds(&self, parts: &[Part]) -> f64 {
+        let expanded = self.rotation_sets(parts).filter(|(_, set)| set.origin() == Origin::Expanded);
+        expanded.fold(0.0, |sum, (_, set)| sum + timing::expansion(&set))
+    }
+
+    /// The memory that those parts take while it runs, without the packed keys that it does not expand.
+    #[doc(hidden)]
+    pub fn key_memory_bytes(&self, parts: &[Part]) -> usize {
+        let is_used = |segment: &&Segment| match segment {
+            Segment::Packs(_, packed) => self.rotation_sets(parts).any(|(_, set)| set == *packed),
+            _ => true,
+        };
+        parts.iter().flat_map(|part| part.segments()).filter(is_used).map(|segment| segment.memory_bytes()).sum()
+    }
+}
