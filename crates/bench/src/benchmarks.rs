@@ -23,6 +23,11 @@ pub const BENCHMARKS: &[Benchmark] = &[
         measure: |rig| scaling(rig, 192, |bytes| Job::identity(bytes, Mode::Lwr)),
     },
     Benchmark { name: "keygen", about: "Making the server key", measure: keygen },
+    Benchmark {
+        name: "first-answer",
+        about: "The README's job under a new key, expansion included",
+        measure: first_answer,
+    },
     Benchmark { name: "transcipher", about: "From an lwr upload to digits ready for arithmetic", measure: transcipher },
     Benchmark {
         name: "bootstrap-batch",
@@ -113,6 +118,7 @@ pub const BENCHMARKS: &[Benchmark] = &[
     },
     Benchmark { name: "die", about: "One random number below 6", measure: |rig| deal(rig, 6, 1) },
     Benchmark { name: "cards", about: "Five cards dealt from 52", measure: |rig| deal(rig, 52, 5) },
+    Benchmark { name: "failure", about: "The noise model's bounds on each way to fail", measure: failure_bounds },
     Benchmark { name: "sizes", about: "Bytes of keys, uploads and results", measure: sizes },
 ];
 
@@ -144,12 +150,31 @@ fn prepare(rig: &Rig) -> Result<Vec<Figure>> {
     let file = rig.make_server_key()?;
     let before = resident_bytes()?;
     let key = ServerKey::from_bytes(&file)?;
-    let resident = resident_bytes()?.saturating_sub(before);
+    // That expands a compact key, which the time below leaves out.
     rig.check_key(&key)?;
+    let resident = resident_bytes()?.saturating_sub(before);
     let (timing, _) = time(|| ServerKey::from_bytes(&file))?;
     let mut figures = milliseconds(&timing, 1);
     figures.extend([bytes("resident", resident), bytes("allocated", key.memory_bytes())]);
     Ok(figures)
+}
+
+/// All that a server does for a new client's first job, which is the README's: it reads the key's bytes, expands what
+/// it needs, and evaluates.
+fn first_answer(rig: &Rig) -> Result<Vec<Figure>> {
+    let job = Job::loan()?;
+    let (file, upload) = (rig.make_parts(&rig.parts_for(&job.program.cost(job.mode)?))?, rig.upload(&job)?);
+    let (timing, result) = time(|| rig.evaluate(&job, &upload, &ServerKey::from_bytes(&file)?))?;
+    rig.check(&job, &result)?;
+    let mut figures = milliseconds(&timing, 1);
+    figures.push(bytes("key", file.len()));
+    Ok(figures)
+}
+
+fn failure_bounds(_: &Rig) -> Result<Vec<Figure>> {
+    // A figure's name lasts as long as the process.
+    let figure = |(name, value): (String, f64)| Figure { name: name.leak(), value, unit: "log2" };
+    Ok(fheather_core::failure_bounds().into_iter().map(figure).collect())
 }
 
 fn keygen(rig: &Rig) -> Result<Vec<Figure>> {
@@ -216,13 +241,8 @@ fn sizes(rig: &Rig) -> Result<Vec<Figure>> {
         let result = rig.evaluate(&job, &rig.upload(&job)?, &rig.key_for(&job)?)?;
         rig.check(&job, &result).map(|()| result.len())
     };
-    Ok(vec![
-        bytes("compute-part", Part::Compute.byte_len()),
-        bytes("lwr-part", Part::Lwr.byte_len()),
-        bytes("packing-part", Part::Packing.byte_len()),
-        bytes("circuit-part", Part::Circuit.byte_len()),
-        bytes("pairs-part", Part::Pairs.byte_len()),
-        bytes("circuit-pairs-part", Part::CircuitPairs.byte_len()),
+    let parts = Part::ALL.iter().map(|part| bytes(format!("{part}-part").leak(), part.byte_len()));
+    let others = [
         bytes("public-key", rig.public_key()?.to_bytes().len()),
         bytes("lwr-upload-4", upload_bytes(4, Mode::Lwr)?),
         bytes("lwr-upload-1024", upload_bytes(1024, Mode::Lwr)?),
@@ -234,5 +254,6 @@ fn sizes(rig: &Rig) -> Result<Vec<Figure>> {
         bytes("aes-upload-1024", upload_bytes(1024, Mode::Aes)?),
         bytes("result-4", result_bytes(4)?),
         bytes("result-1024", result_bytes(1024)?),
-    ])
+    ];
+    Ok(parts.chain(others).collect())
 }

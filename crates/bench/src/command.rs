@@ -36,6 +36,9 @@ pub struct Bench {
     /// Leave out the key's optional parts, as a client does that has not asked for them
     #[arg(long)]
     no_optional_parts: bool,
+    /// Use the classic parts in place of the compact ones
+    #[arg(long)]
+    classic: bool,
     /// Print one JSON object instead of a table
     #[arg(long)]
     json: bool,
@@ -50,7 +53,7 @@ fn names() -> PossibleValuesParser {
 impl Bench {
     /// Runs one round of each chosen benchmark, in the table's order.
     pub fn execute(self) -> Result<()> {
-        let rig = Rig::new(self.threads, !self.no_optional_parts)?;
+        let rig = Rig::new(self.threads, !self.no_optional_parts, self.classic)?;
         let mut report =
             Report { backend: fheather_core::backend()?, threads: self.threads, benchmarks: Object(Vec::new()) };
         if !self.json {

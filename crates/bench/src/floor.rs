@@ -10,23 +10,21 @@ use std::time::Instant;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
-use fheather_core::{Part, Result, ServerKey};
+use fheather_core::Result;
 
 use crate::figure::Figure;
 use crate::rig::{Rig, time};
 
-/// The dimension of the LWE key, the number of complex points in an FFT, and the number of its radix-4 passes.
-const KEY_BITS: usize = 918;
+/// The number of complex points in an FFT, and the number of its radix-4 passes.
 const POINTS: usize = 1024;
 const PASSES: usize = 5;
 
-/// The floating-point operations in one step of a blind rotation, apart from the product with the key. A fused
-/// multiply-add counts as one. A step has four FFTs, at 28 operations a butterfly, and for each of its 4096
-/// coefficients one conversion on the way in and three additions on the way out.
-const STEP_OPERATIONS: usize = 4 * PASSES * POINTS / 4 * 28 + 4 * POINTS * 4;
+/// The floating-point operations of one FFT, at 28 a butterfly, where a fused multiply-add counts as one. Each of its
+/// coefficients takes one conversion on the way in, or three additions on the way out, which is about two.
+const FFT_OPERATIONS: usize = PASSES * POINTS / 4 * 28 + 2 * POINTS * 2;
 
-/// Bytes that a step's passes read from cache and write back.
-const STEP_BYTES: usize = 4 * PASSES * POINTS * 16;
+/// The bytes of a spectrum.
+const SPECTRUM_BYTES: usize = POINTS * 16;
 
 /// Ciphertexts that share one reading of the key.
 const BATCH: f64 = 8.0;
@@ -79,17 +77,21 @@ fn at_peak(amount: usize, work: impl Fn() -> usize) -> Result<f64> {
 
 /// Compares a bootstrap with the limits. `bootstrap` measures the milliseconds of one among so many `u64` additions.
 pub fn floor(rig: &Rig, bootstrap: impl Fn(usize) -> Result<f64>) -> Result<Vec<Figure>> {
-    let plain_bytes = ServerKey::from_bytes(&rig.make_parts(&[Part::Compute])?)?.memory_bytes();
-    // A step on one key bit takes 4 complex products for each point. A step on a pair of key bits takes 19, and reads a
-    // third GGSW ciphertext, of 4 spectra.
-    let (steps, products, key_bytes) = match rig.has_options {
-        true => (KEY_BITS / 2, 19, plain_bytes + KEY_BITS / 2 * 4 * POINTS * 16),
-        false => (KEY_BITS, 4, plain_bytes),
+    // The steps of a rotation, the cases of a step, and the rows of a case's matrix, which has two columns.
+    let (steps, cases, rows) = match (rig.is_classic, rig.has_options) {
+        (true, false) => (918, 1, 2),
+        (true, true) => (459, 3, 2),
+        (false, false) => (256, 4, 3),
+        (false, true) => (256, 4, 2),
     };
+    // Each point takes a complex product for each entry. Several cases take one for each case's entry besides, and one
+    // for each case's monomial.
+    let products = if cases == 1 { 2 * rows } else { 2 * rows * (cases + 1) + cases };
+    let operations = steps * ((rows + 2) * FFT_OPERATIONS + products * POINTS * 4);
+    let key_bytes = steps * cases * rows * 2 * SPECTRUM_BYTES;
     let level = Level::new();
-    let operations = steps * (STEP_OPERATIONS + products * POINTS * 4);
     let computing = at_peak(operations, || dispatch!(level, simd => arithmetic(simd)))?;
-    let caching = at_peak(steps * STEP_BYTES, || dispatch!(level, _simd => passes()))?;
+    let caching = at_peak(steps * (rows + 2) * PASSES * SPECTRUM_BYTES, || dispatch!(level, _simd => passes()))?;
     let key = vec![1u64; key_bytes / 8];
     let reading = at_peak(key_bytes, || {
         black_box(dispatch!(level, _simd => black_box(&key).iter().fold(0, |sum, word| sum ^ word)));

@@ -164,6 +164,17 @@ impl Job {
         sketch.finish(&ty, &outputs, values.into_iter().map(entry))
     }
 
+    /// The README's loan: whether three times a debt is below an income, from an `lwr` upload.
+    pub fn loan() -> Result<Self> {
+        let (income, debt) = (52_000, 9_000);
+        let mut sketch = Sketch::default();
+        let inputs = sketch.input("u32", &[income, debt])?;
+        let three = sketch.constant("u32", 3);
+        let tripled = sketch.apply("mul", "u32", &[inputs[1], three]);
+        let approved = sketch.apply("lt", "bool", &[tripled, inputs[0]]);
+        Ok(Self { mode: Mode::Lwr, ..sketch.finish("bool", &[approved], [u64::from(3 * debt < income)])? })
+    }
+
     /// Draws one `u64`.
     pub fn random_u64() -> Result<Self> {
         let mut sketch = Sketch::default();

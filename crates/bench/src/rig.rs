@@ -1,20 +1,21 @@
 //! What benchmarks share: one key, a clock, and evaluations whose answers are checked.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
-use fheather_core::{Ciphertext, Code, Error, Evaluation, Mode, Part, PublicKey, Result, SecretKey, ServerKey, Setup};
+use fheather_core::{
+    Ciphertext, Code, Cost, Error, Evaluation, Expansion, Mode, Part, PublicKey, Result, SecretKey, ServerKey, Setup,
+};
 
 use crate::job::Job;
 
 /// A round is one measurement: it repeats the work until it has taken this much processor time, and reports the mean.
 const ROUND: Duration = Duration::from_secs(1);
-
-/// The parts that most programs need.
-const USUAL_PARTS: &[Part] = &[Part::Compute, Part::Lwr, Part::Packing];
 
 /// The mean cost of one repeat, in seconds.
 pub struct Timing {
@@ -50,23 +51,36 @@ pub fn check(is_right: bool) -> Result<()> {
 /// The fixture of a benchmark: a client's secret key, and the server key that is prepared from it.
 pub struct Rig {
     secret: SecretKey,
-    prepared: RefCell<ServerKey>,
+    prepared: RefCell<BTreeMap<Part, ServerKey>>,
     /// Whether the server key includes the optional parts, which make evaluation faster.
     pub has_options: bool,
+    /// Whether its parts are the classic ones, in place of the compact ones.
+    pub is_classic: bool,
     /// How many threads compute.
     pub threads: NonZeroUsize,
 }
 
 impl Rig {
     /// A rig with a new secret key.
-    pub fn new(threads: NonZeroUsize, has_options: bool) -> Result<Self> {
+    pub fn new(threads: NonZeroUsize, has_options: bool, is_classic: bool) -> Result<Self> {
         let secret = SecretKey::generate()?;
-        Ok(Self { prepared: RefCell::new(ServerKey::empty(secret.key_id())), secret, has_options, threads })
+        Ok(Self { prepared: RefCell::default(), secret, has_options, is_classic, threads })
     }
 
-    /// Makes the bytes of a server key with the compute, lwr and packing parts.
+    /// Makes the bytes of the server key that a client sends for most programs, without the optional parts.
     pub fn make_server_key(&self) -> Result<Vec<u8>> {
-        self.make_parts(USUAL_PARTS)
+        self.make_parts(if self.is_classic {
+            &[Part::Compute, Part::Lwr, Part::Packing]
+        } else {
+            &[Part::Packing, Part::Compact]
+        })
+    }
+
+    /// The parts that a client sends for a job.
+    pub fn parts_for(&self, cost: &Cost) -> Vec<Part> {
+        let [usual, further] =
+            if self.is_classic { [&cost.parts, &cost.optional_parts] } else { [&cost.compact_parts, &cost.fast_parts] };
+        usual.iter().chain(further.iter().filter(|_| self.has_options)).copied().collect()
     }
 
     /// Makes the bytes of a server key with the given parts.
@@ -77,21 +91,26 @@ impl Rig {
         Ok(bytes)
     }
 
-    /// The prepared key, with at least the given parts. Each is made on first use.
-    pub fn server_key(&self, parts: &[Part]) -> Result<ServerKey> {
-        let mut key = self.prepared.borrow_mut();
-        for part in parts.iter().filter(|part| self.has_options || !part.is_optional()) {
-            if !key.parts().contains(part) {
-                key.merge(ServerKey::from_bytes(&self.make_parts(&[*part])?)?)?;
-            }
-        }
-        Ok(key.clone())
-    }
-
-    /// The prepared key, with all that a job can use.
+    /// The key for a job, prepared and expanded. Each part is made on first use.
     pub fn key_for(&self, job: &Job) -> Result<ServerKey> {
-        let cost = job.program.cost(job.mode)?;
-        self.server_key(&[cost.parts, cost.optional_parts].concat())
+        let mut key = ServerKey::empty(self.secret.key_id());
+        for part in self.parts_for(&job.program.cost(job.mode)?) {
+            if let Entry::Vacant(entry) = self.prepared.borrow_mut().entry(part) {
+                entry.insert(ServerKey::from_bytes(&self.make_parts(&[part])?)?);
+            }
+            key.merge(self.prepared.borrow()[&part].clone())?;
+        }
+        // An evaluation expands its keys before its first rotation, where this one is stopped.
+        let evaluation = self.lower(job, &self.upload(job)?)?;
+        let expansions = evaluation.expansions(&key)?;
+        let is_ready = || expansions.iter().all(Expansion::is_finished);
+        if !is_ready() {
+            drop(
+                evaluation
+                    .run(&key, |_, _| if is_ready() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }),
+            );
+        }
+        Ok(key)
     }
 
     /// Makes the public key.
@@ -99,16 +118,22 @@ impl Rig {
         self.secret.public_key()
     }
 
-    /// Encrypts a job's inputs.
+    /// Encrypts a job's inputs. A job that has none has no upload.
     pub fn upload(&self, job: &Job) -> Result<Vec<u8>> {
         match job.mode {
+            _ if job.inputs.is_empty() => Ok(Vec::new()),
             Mode::Public => self.public_key()?.encrypt(&job.inputs),
             mode => self.secret.encrypt(&job.inputs, mode),
         }
     }
 
     fn lower(&self, job: &Job, upload: &[u8]) -> Result<Evaluation> {
-        Evaluation::new(&job.program, vec![Ciphertext::from_bytes(upload.to_vec())?], self.threads)
+        let mut setup = Setup::default();
+        (setup.key_id, setup.threads) = (Some(self.secret.key_id()), self.threads);
+        if !upload.is_empty() {
+            setup.inputs.push(Ciphertext::from_bytes(upload.to_vec())?);
+        }
+        Evaluation::with(&job.program, setup)
     }
 
     /// The blind rotations of one evaluation, which depend on the number of threads.
@@ -135,11 +160,7 @@ impl Rig {
     /// Times a job that only draws random values. Its answer is unknown, so `is_possible` checks its bytes.
     pub fn time_draws(&self, job: &Job, is_possible: impl Fn(&[u8]) -> bool) -> Result<Timing> {
         let key = &self.key_for(job)?;
-        let (timing, result) = time(|| {
-            let mut setup = Setup::default();
-            (setup.key_id, setup.threads) = (Some(key.key_id()), self.threads);
-            Evaluation::with(&job.program, setup)?.run(key, |_, _| ControlFlow::Continue(()))
-        })?;
+        let (timing, result) = time(|| self.evaluate(job, &[], key))?;
         if is_possible(self.secret.decrypt(&result)?[0].as_bytes()) {
             return Ok(timing);
         }

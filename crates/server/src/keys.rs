@@ -30,10 +30,6 @@ impl StoredKey {
     pub fn parts(&self) -> Vec<Part> {
         Part::ALL.iter().copied().filter(|part| self.stamp(*part).is_some()).collect()
     }
-
-    pub fn lacking(&self, parts: &[Part]) -> Vec<Part> {
-        parts.iter().copied().filter(|part| self.stamp(*part).is_none()).collect()
-    }
 }
 
 /// Some bytes of a part.

@@ -9,7 +9,9 @@
 //!
 //! It serves the `fheather` binary alone. It promises no Rust interface, and may change in any release.
 
+mod expanded;
 mod expiry;
+mod families;
 mod http;
 mod jobs;
 mod keys;
@@ -20,6 +22,7 @@ mod process;
 mod quota;
 mod registry;
 mod signals;
+mod speed;
 mod storage;
 mod tokens;
 mod values;

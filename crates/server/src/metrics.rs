@@ -21,6 +21,8 @@ pub static METRICS: LazyLock<Metrics> = LazyLock::new(|| Metrics {
     key_preparations: Counter::default(),
     key_preparation_cpu_seconds: Counter::default(),
     key_cache_bytes: Gauge::default(),
+    expansion_cpu_seconds: Counter::default(),
+    expanded_keys_read: Counter::default(),
     storage_failures: Counter::default(),
 });
 
@@ -34,6 +36,8 @@ pub struct Metrics {
     pub key_preparations: Counter,
     pub key_preparation_cpu_seconds: Counter<f64, AtomicU64>,
     pub key_cache_bytes: Gauge,
+    pub expansion_cpu_seconds: Counter<f64, AtomicU64>,
+    pub expanded_keys_read: Counter,
     pub storage_failures: Counter,
 }
 
@@ -54,6 +58,12 @@ impl Metrics {
         all.register("key_preparations", "Key parts prepared", self.key_preparations.clone());
         all.register("key_preparation_cpu_seconds", "Their processor time", self.key_preparation_cpu_seconds.clone());
         all.register("key_cache_bytes", "Memory of prepared key parts", self.key_cache_bytes.clone());
+        all.register(
+            "expansion_cpu_seconds",
+            "Processor time spent on expanding keys",
+            self.expansion_cpu_seconds.clone(),
+        );
+        all.register("expanded_keys_read", "Expanded keys read back from disk", self.expanded_keys_read.clone());
         all.register("storage_failures", "Reads and writes that failed", self.storage_failures.clone());
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &all).expect("a string takes any text");

@@ -8,6 +8,9 @@ use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use fheather_core::limits::MAX_ROTATIONS;
 use fheather_io::arguments::all_threads;
 
+/// The data folder. A process that has its data in NATS and S3 keeps only expanded keys there.
+pub const DEFAULT_DATA: &str = "fheather-data";
+
 /// The arguments of `serve`.
 #[derive(clap::Args)]
 #[command(mut_arg("nats", |nats| nats.required_if_eq("threads", "0")))]
@@ -17,7 +20,7 @@ pub struct Serve {
     #[arg(value_parser = address)]
     pub(super) listen: SocketAddr,
     /// The folder that keeps keys, values and jobs, unless --nats is given
-    #[arg(long, env = "FHEATHER_DATA", value_name = "DIR", default_value = "fheather-data")]
+    #[arg(long, env = "FHEATHER_DATA", value_name = "DIR", default_value = DEFAULT_DATA)]
     pub(super) data: PathBuf,
     /// Registers each NAME.json in this folder as a program
     #[arg(long, env = "FHEATHER_PROGRAMS", value_name = "DIR")]
@@ -57,6 +60,12 @@ pub struct Node {
     /// Memory for prepared keys and running jobs
     #[arg(long, env = "FHEATHER_MEMORY", value_name = "MIB", default_value = "1024")]
     pub memory: NonZeroU32,
+    /// The folder that caches expanded keys; it may be lost at any time [default: expanded, in the data folder]
+    #[arg(long, env = "FHEATHER_EXPANDED", value_name = "DIR")]
+    pub expanded: Option<PathBuf>,
+    /// The most disk that it takes; 0 keeps none
+    #[arg(long, env = "FHEATHER_MAX_EXPANDED", value_name = "MIB", default_value_t = 4096)]
+    pub max_expanded: u32,
     /// A NATS server with JetStream, for the queue and the records that many processes share
     #[arg(long, env = "FHEATHER_NATS", value_name = "URL", requires = "objects", hide_env_values = true)]
     pub nats: Option<String>,

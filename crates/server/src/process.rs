@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
+use crate::expanded::Expanded;
 use crate::http::{self, Access, Status};
 use crate::jobs::Board;
 use crate::options::{self, Node, Serve, Work};
@@ -54,7 +55,7 @@ impl Work {
                 Some(address) => Some(bind(address).await?),
                 None => None,
             };
-            let (process, status) = Process::start(&self.node, Path::new(""), false).await?;
+            let (process, status) = Process::start(&self.node, Path::new(options::DEFAULT_DATA), false).await?;
             terminal::print("working")?;
             if let Some(listener) = &listener {
                 terminal::print(format!("listening on http://{}", listener.local_addr().map_err(cannot_run)?))?;
@@ -115,12 +116,25 @@ impl Process {
         let board = Board::follow(storage.clone()).await?;
         let (phase, phases) = watch::channel(Phase::Serving);
         let signals = Signals::new().map_err(cannot_run)?;
-        let new =
-            |threads| Worker::new(storage.clone(), board.clone(), threads, options::bytes(node.memory), phases.clone());
+        let folder = node.expanded.clone().unwrap_or_else(|| data.join("expanded"));
+        let expanded = Expanded::new(folder, u64::from(node.max_expanded) << 20);
+        let new = |threads| {
+            Worker::new(
+                storage.clone(),
+                board.clone(),
+                expanded.clone(),
+                threads,
+                options::bytes(node.memory),
+                phases.clone(),
+            )
+        };
         let worker = threads.map(new).transpose()?.map(|worker| tokio::spawn(worker.run(shared.is_none())));
         tracing::info!(threads = node.threads, backend = fheather_core::backend()?, shared = shared.is_some(), "ready");
         let grace = Duration::from_secs(node.grace.into());
-        Ok((Self { storage: storage.clone(), phase, signals, worker, grace }, Status { storage, board, phase: phases }))
+        Ok((
+            Self { storage: storage.clone(), phase, signals, worker, grace },
+            Status { storage, board, expanded, phase: phases },
+        ))
     }
 
     /// Serves until a signal arrives, and then shuts down in two stages. First the running jobs get the grace period to

@@ -26,6 +26,7 @@ pub struct PackedKey {
     /// The matrix of each step, from its first row until the key is whole.
     steps: Vec<Mutex<Option<Matrix>>>,
     key: OnceLock<RotationKey>,
+    fingerprint: OnceLock<blake3::Hash>,
 }
 
 impl PackedKey {
@@ -40,7 +41,7 @@ impl PackedKey {
         let packs: Vec<_> = (0..pack_count(&set)).map(read_pack).collect();
         let units = Units::new(packs.len() << UNIT_DEPTH);
         let steps = (0..set.steps()).map(|_| Mutex::new(None)).collect();
-        Self { fft: Arc::clone(fft), set, packs, units, steps, key: OnceLock::new() }
+        Self { fft: Arc::clone(fft), set, packs, units, steps, key: OnceLock::new(), fingerprint: OnceLock::new() }
     }
 
     pub fn set(&self) -> &RotationSet {
@@ -131,6 +132,10 @@ impl PackedKey {
 
     /// A hash that names the saved form of this key. It covers the packs, and all that the order of points depends on.
     pub fn fingerprint(&self) -> blake3::Hash {
+        *self.fingerprint.get_or_init(|| self.hash_packs())
+    }
+
+    fn hash_packs(&self) -> blake3::Hash {
         let mut hasher = blake3::Hasher::new_derive_key("fheather 1 expanded key");
         // The layout of spectra is no stored format. A fixed matrix shows it, so that any change to it changes the name.
         let mut sample = RotationKey::empty_step(&self.fft, &self.set);

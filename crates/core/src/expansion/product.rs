@@ -79,7 +79,7 @@ impl PreciseKey {
                 &self.matrix,
                 level as usize,
                 #[inline(always)]
-                |digits| gadget.take_balanced(level, &mut rests, digits),
+                |digits| gadget.take_balanced(&mut rests, digits),
             );
         }
         self.finish(sum, workspace);

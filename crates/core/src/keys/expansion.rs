@@ -36,6 +36,11 @@ impl Expansion {
         self.parts().0.is_expanded()
     }
 
+    /// Whether any of the key has been made.
+    pub fn is_started(&self) -> bool {
+        self.parts().0.is_started()
+    }
+
     /// The share of the work that is done, from 0 to 1.
     pub fn share_done(&self) -> f64 {
         let (packed, expander) = self.parts();
@@ -47,10 +52,10 @@ impl Expansion {
         timing::expansion(self.set())
     }
 
-    /// 32 hexadecimal digits that name what [`Expansion::save`] writes. They differ between keys, between instruction
-    /// sets, and between releases that lay their spectra out differently.
+    /// Names what [`Expansion::save`] writes: a word for the kind of key, a dash, and 32 hexadecimal digits. Those differ
+    /// between keys, between instruction sets, and between releases that lay their spectra out differently.
     pub fn name(&self) -> String {
-        self.parts().0.fingerprint().to_hex()[..32].to_owned()
+        format!("{}-{}", self.task.name(), &self.parts().0.fingerprint().to_hex()[..32])
     }
 
     /// The length of what [`Expansion::save`] writes.

@@ -12,6 +12,6 @@ pub use part::{Family, Part, read_parts, rotation_set};
 pub use secret::SecretKey;
 #[cfg(test)]
 pub use secret::ShortKey;
-pub use segment::{Segment, Task};
+pub use segment::Task;
 pub use server::ServerKey;
 pub use stream::ServerKeyStream;

@@ -185,10 +185,15 @@ impl Part {
         self.description().family.is_none_or(|own| own == family)
     }
 
-    /// The memory that it takes when it is prepared, and all of it is expanded.
+    /// The most memory that it takes in an evaluation on `parts`, of which it is one. That leaves out the packed keys
+    /// that a fast part replaces.
     #[doc(hidden)]
-    pub fn memory_bytes(self) -> usize {
-        self.segments().iter().map(|segment| segment.memory_bytes()).sum()
+    pub fn memory_bytes_among(self, parts: &[Self]) -> usize {
+        let is_replaced = |segment: &Segment| {
+            let mut fresh = parts.iter().filter(|part| part.is_optional()).flat_map(|part| part.segments());
+            segment.is_packed() && fresh.any(|other| other.short_key() == segment.short_key())
+        };
+        self.segments().iter().filter(|segment| !is_replaced(segment)).map(|segment| segment.memory_bytes()).sum()
     }
 
     pub(crate) fn serves(self, task: Task) -> bool {

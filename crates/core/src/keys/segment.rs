@@ -29,6 +29,17 @@ pub enum Task {
     CircuitBootstrap,
 }
 
+impl Task {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bootstrap => "bootstrap",
+            Self::Transcipher => "lwr",
+            Self::Pack => "packing",
+            Self::CircuitBootstrap => "circuit",
+        }
+    }
+}
+
 /// A run of ciphertexts within a key part.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Segment {
@@ -52,7 +63,7 @@ pub enum Segment {
 pub enum Prepared {
     Rotation(RotationKey),
     PairProducts(Arc<PairProducts>),
-    Packed(PackedKey),
+    Packed(Box<PackedKey>),
     Expander(Box<Expander>),
     KeySwitch(KeySwitch),
     Trace(TraceKey),
@@ -86,7 +97,12 @@ impl Secrets {
 }
 
 impl Segment {
-    fn short_key(self) -> Option<ShortKey> {
+    pub fn is_packed(self) -> bool {
+        matches!(self, Self::Packs(..))
+    }
+
+    /// The short key that it encrypts, or encrypts under.
+    pub fn short_key(self) -> Option<ShortKey> {
         match self {
             Self::Rotation(key, _) | Self::Packs(key, _) | Self::KeySwitch(key, _) | Self::GlweSwitch(key, _) => {
                 Some(key)
@@ -194,7 +210,7 @@ impl Segment {
                 Step::Pair => Prepared::PairProducts(Arc::new(PairProducts::read(decoder, fft, set))),
                 _ => Prepared::Rotation(RotationKey::read(decoder, fft, set)),
             },
-            Self::Packs(_, set) => Prepared::Packed(PackedKey::read(decoder, fft, set)),
+            Self::Packs(_, set) => Prepared::Packed(Box::new(PackedKey::read(decoder, fft, set))),
             Self::Expander => Prepared::Expander(Box::new(Expander::read(decoder, fft.backend()))),
             Self::GlweSwitch(_, to) => {
                 Prepared::KeySwitch(KeySwitch::Glwe(GlweSwitchKey::read(decoder, fft.backend(), RING.dimension(), to)))

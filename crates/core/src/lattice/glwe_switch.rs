@@ -94,7 +94,7 @@ impl GlweSwitchKey {
                     &self.matrix,
                     half * gadget.levels as usize + level as usize,
                     #[inline(always)]
-                    |digits| gadget.take_balanced(level, rests, digits),
+                    |digits| gadget.take_balanced(rests, digits),
                 );
             }
         }

@@ -33,28 +33,28 @@ impl Gadget {
     }
 
     /// The top [`precision`](Self::precision) bits of a word, rounded, as an integer: the start of
-    /// [`take_balanced`](Self::take_balanced).
+    /// [`take_balanced`](Self::take_balanced). Above them stands one of the bits that are dropped, as the top bit of
+    /// a further digit.
     #[inline(always)]
     pub fn round<W: Torus>(self, word: W) -> W {
         let dropped = W::BITS - self.precision();
-        word.plus(W::ONE << (dropped - 1)) >> dropped
+        let coin = (word >> (dropped - 2)) & W::ONE;
+        (word.plus(W::ONE << (dropped - 1)) >> dropped).plus(coin << (self.precision() + self.base_log - 1))
     }
 
-    /// Takes the digit at `level` off each of `rests`. The levels must be taken from the last to the first.
+    /// Takes the lowest digit off each of `rests`, so the levels come from the last to the first.
     ///
     /// These digits lie in [−base/2, base/2], and have a mean of zero, which matters in a base as small as 4. A digit
-    /// of half the base takes the sign that makes the next digit smaller. The top digit has no next one, so there the
-    /// sign alternates from word to word.
+    /// of half the base takes the sign that makes the next digit smaller. The top digit has no next one, so there a
+    /// dropped bit decides.
     #[inline(always)]
-    pub fn take_balanced<W: Torus>(self, level: u32, rests: &mut [W], digits: &mut [i32]) {
+    pub fn take_balanced<W: Torus>(self, rests: &mut [W], digits: &mut [i32]) {
         assert_eq!(rests.len(), digits.len(), "each word has a digit");
         let base = 1 << self.base_log;
-        let is_top = i32::from(level == 0);
-        for (at, (rest, out)) in (0..).zip(rests.iter_mut().zip(digits)) {
+        for (rest, out) in rests.iter_mut().zip(digits) {
             let low = rest.signed_top(0);
             let digit = low & (base - 1);
-            let rounds_up = (at & is_top) | (low >> (2 * self.base_log - 1) & (1 - is_top));
-            let carry = i32::from(digit + rounds_up > base / 2);
+            let carry = i32::from(digit + (low >> (2 * self.base_log - 1) & 1) > base / 2);
             *out = digit - carry * base;
             *rest = (*rest >> self.base_log).plus(W::ONE.times(carry));
         }

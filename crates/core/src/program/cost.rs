@@ -1,7 +1,7 @@
 //! What an evaluation takes: its work, its time, and the parts of the server key.
 
 use crate::digits::{Circuit, Work};
-use crate::keys::{Family, Part, Segment, Task, rotation_set};
+use crate::keys::{Family, Part, Task, rotation_set};
 use crate::params::{MAX_PAIR_SELECTORS, Origin, RotationSet, timing};
 
 /// The work of an evaluation, known before it starts.
@@ -88,20 +88,10 @@ impl Cost {
         self.rotation_sets(parts).map(of_task).sum::<f64>() + others
     }
 
-    /// The same for expanding what it needs of those parts.
+    /// The same for each key that it must expand from those parts, with the kind that starts that expansion's name.
     #[doc(hidden)]
-    pub fn expansion_seconds(&self, parts: &[Part]) -> f64 {
+    pub fn expansion_seconds(&self, parts: &[Part]) -> Vec<(&'static str, f64)> {
         let expanded = self.rotation_sets(parts).filter(|(_, set)| set.origin() == Origin::Expanded);
-        expanded.fold(0.0, |sum, (_, set)| sum + timing::expansion(&set))
-    }
-
-    /// The memory that those parts take while it runs, without the packed keys that it does not expand.
-    #[doc(hidden)]
-    pub fn key_memory_bytes(&self, parts: &[Part]) -> usize {
-        let is_used = |segment: &&Segment| match segment {
-            Segment::Packs(_, packed) => self.rotation_sets(parts).any(|(_, set)| set == *packed),
-            _ => true,
-        };
-        parts.iter().flat_map(|part| part.segments()).filter(is_used).map(|segment| segment.memory_bytes()).sum()
+        expanded.map(|(task, set)| (task.name(), timing::expansion(&set))).collect()
     }
 }

@@ -29,13 +29,13 @@ fn block_keys_have_five_equally_likely_cases_and_are_never_light() {
 #[test]
 fn balanced_digits_sum_to_the_word_and_have_no_mean() {
     let gadget = sets::COMPACT.switching.gadget;
-    // Every value of the 16 bits that count, at an even and at an odd place.
-    let words: Vec<u32> = (0..1 << 17).map(|at| (at >> 1 << 16) + 0x7fff).collect();
+    // Every value of the 16 bits that count, with each value of the bit that breaks the last tie.
+    let words: Vec<u32> = (0..1 << 17).map(|at| ((at >> 1) << 16) + ((at % 2) << 14)).collect();
     let mut rests: Vec<u32> = words.iter().map(|word| gadget.round(*word)).collect();
     let (mut sums, mut digits) = (vec![0u32; words.len()], vec![0; words.len()]);
     let mut squares = 0.0;
     for level in (0..gadget.levels).rev() {
-        gadget.take_balanced(level, &mut rests, &mut digits);
+        gadget.take_balanced(&mut rests, &mut digits);
         assert!(digits.iter().all(|digit| digit.abs() <= 2) && digits.iter().sum::<i32>() == 0, "level {level}");
         squares += f64::from(digits.iter().map(|digit| digit * digit).sum::<i32>()) / f64::from(8 << 17);
         sums.iter_mut()

@@ -54,12 +54,12 @@ fn only_what_a_job_needs_is_expanded_and_stopped_work_is_kept() {
     }
     assert!(shares.is_sorted() && expansion.is_finished());
     finish(stepped, &key);
-    let cost = |mode| square_of_13(mode, 1).cost().key_memory_bytes(&key.parts());
-    assert_eq!(key.memory_bytes(), cost(Mode::Seeded));
+    assert!(key.memory_bytes() < 112_000_000);
+    let among = |parts: &[Part]| key.parts().iter().map(|part| part.memory_bytes_among(parts)).sum::<usize>();
+    assert_eq!(key.memory_bytes(), among(&[Part::Compact, Part::FastLwr]));
 
     finish(square_of_13(Mode::Lwr, 2), &key);
-    assert_eq!(key.memory_bytes(), cost(Mode::Lwr));
-    assert!(cost(Mode::Seeded) < 112_000_000 && cost(Mode::Lwr) <= 180_000_000);
+    assert!(key.memory_bytes() == among(&[Part::Compact]) && key.memory_bytes() <= 180_000_000);
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn an_evaluation_takes_the_faster_family_that_is_whole() {
     assert_eq!(cost.choose_parts(&[Compute, Lwr, Packing, Fast]).unwrap(), [Compute, Lwr, Packing]);
     assert_eq!(cost.choose_parts(&[Compute, Packing, Pairs, Compact]).unwrap(), [Packing, Compact]);
     assert_eq!(cost.choose_parts(&[Compute, Packing, Fast, FastLwr]), None);
-    assert_eq!(cost.expansion_seconds(&[Packing, Compact, Fast, FastLwr]), 0.0);
+    assert_eq!(cost.expansion_seconds(&[Packing, Compact, Fast, FastLwr]), []);
 
     let aes = program.cost(Mode::Aes).unwrap();
     assert_eq!(aes.compact_parts, [Packing, Compact, CompactCircuit, FastCircuit]);

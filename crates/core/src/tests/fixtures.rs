@@ -82,6 +82,7 @@ fn the_server_key_has_its_recorded_bytes() {
         (part.to_string(), hasher.finalize().to_string())
     };
     assert_eq!(Json::from_iter(Part::ALL[..6].iter().map(hash)), json("server-key.json")["blake3"]);
+    assert_eq!(Json::from_iter(Part::ALL[6..11].iter().map(hash)), json("../schema-2/server-key.json")["blake3"]);
 }
 
 #[test]

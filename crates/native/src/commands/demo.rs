@@ -28,7 +28,7 @@ pub fn demo() -> Result<()> {
     };
 
     let secret = SecretKey::generate()?;
-    let key_bytes = secret.server_key(&program.cost(Mode::Lwr)?.parts)?.collect::<Vec<_>>().concat();
+    let key_bytes = secret.server_key(&program.cost(Mode::Lwr)?.compact_parts)?.collect::<Vec<_>>().concat();
     report("client", "makes keys", format!("server key of {:.1} MB, sent once", key_bytes.len() as f64 / 1e6))?;
 
     let upload = secret.encrypt(&inputs, Mode::Lwr)?;
@@ -36,12 +36,15 @@ pub fn demo() -> Result<()> {
     report("client", "encrypts", format!("upload of {} bytes, for {plaintext} of plaintext", upload.len()))?;
 
     let key = ServerKey::from_bytes(&key_bytes)?;
-    report("server", "prepares the key", format!("{:.1} MB in memory", key.memory_bytes() as f64 / 1e6))?;
-
     let evaluation = Evaluation::new(&program, vec![Ciphertext::from_bytes(upload)?], threads)?;
     let rotations = evaluation.cost().rotations;
     let result = evaluate(evaluation, &key)?;
-    report("server", "evaluates", format!("{rotations} blind rotations, result of {} bytes", result.len()))?;
+    let expanded = format!("key expanded to {:.0} MB", key.memory_bytes() as f64 / 1e6);
+    report(
+        "server",
+        "evaluates",
+        format!("{expanded}, {rotations} blind rotations, result of {} bytes", result.len()),
+    )?;
 
     let approved = secret.decrypt(&result)?[0].as_bytes() == [1];
     report("client", "decrypts", format!("approved = {approved}"))?;

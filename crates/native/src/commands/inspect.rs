@@ -83,6 +83,8 @@ struct CostDescription {
     depth: usize,
     parts: Vec<String>,
     optional_parts: Vec<String>,
+    compact_parts: Vec<String>,
+    fast_parts: Vec<String>,
 }
 
 fn describe_program(program: &Program, bytes: usize) -> Result<String> {
@@ -93,11 +95,15 @@ fn describe_program(program: &Program, bytes: usize) -> Result<String> {
             Err(error) if mode == Mode::Aes && error.code() == Code::TooLarge => continue,
             cost => cost?,
         };
-        let [parts, optional_parts] =
-            [cost.parts, cost.optional_parts].map(|parts| parts.iter().map(ToString::to_string).collect());
+        let [parts, optional_parts, compact_parts, fast_parts] =
+            [cost.parts, cost.optional_parts, cost.compact_parts, cost.fast_parts]
+                .map(|parts| parts.iter().map(ToString::to_string).collect());
         let rotations = cost.rotations;
         let depth = cost.depth;
-        costs.push((mode.to_string(), CostDescription { rotations, depth, parts, optional_parts }));
+        costs.push((
+            mode.to_string(),
+            CostDescription { rotations, depth, parts, optional_parts, compact_parts, fast_parts },
+        ));
     }
     let (inputs, outputs) = (types(program.inputs()), types(program.outputs()));
     Ok(json::pretty(&ProgramDescription { kind: "program", bytes, inputs, outputs, cost: Object(costs) }))

@@ -18,6 +18,9 @@ pub struct Keygen {
     /// The parts of the server key [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = part())]
     parts: Vec<Part>,
+    /// Only the classic parts, which use no block key and no expansion
+    #[arg(long, conflicts_with = "parts")]
+    classic: bool,
 }
 
 fn part() -> impl TypedValueParser<Value = Part> {
@@ -40,7 +43,9 @@ impl Keygen {
         }
         fs::create_dir_all(&self.out).map_err(files::failure("create", &self.out))?;
 
-        let wanted = |part: &Part| self.parts.is_empty() || self.parts.contains(part);
+        let wanted = |part: &Part| {
+            if self.classic { part.is_classic() } else { self.parts.is_empty() || self.parts.contains(part) }
+        };
         let parts: Vec<Part> = Part::ALL.iter().copied().filter(wanted).collect();
         let key = SecretKey::generate()?;
         let stream = key.server_key(&parts)?;

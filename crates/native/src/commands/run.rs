@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use fheather_core::limits::MAX_FILE_BYTES;
-use fheather_core::{Ciphertext, Evaluation, Result, ServerKey, Setup};
+use fheather_core::{Ciphertext, Cost, Evaluation, Expansion, Result, ServerKey, Setup};
 use fheather_io::arguments::{all_threads, parse_seed};
 use fheather_io::files::{self, blame};
 use fheather_io::terminal;
@@ -53,18 +53,28 @@ impl Run {
         }
         let evaluation =
             Evaluation::with(&program, setup).map_err(blame(format!("{} on {names}", self.program.display())))?;
-        let wanted = [&evaluation.cost().parts[..], &evaluation.cost().optional_parts].concat();
-        let key = ServerKey::from_parts(&key_file()?, &wanted).map_err(blame(self.key.display()))?;
+        let key = prepare(&key_file()?, evaluation.cost()).map_err(blame(self.key.display()))?;
         let result = evaluate(evaluation, &key).map_err(blame(format!("{} for {names}", self.key.display())))?;
         output.write(&result)
     }
 }
 
-/// Runs an evaluation under a progress bar.
+/// Prepares the parts of a key file that an evaluation uses. If some are missing, it will say which.
+fn prepare(file: &[u8], cost: &Cost) -> Result<ServerKey> {
+    let chosen = cost.choose_parts(&fheather_core::inspect(file)?.parts);
+    ServerKey::from_parts(file, &chosen.unwrap_or_else(|| [&cost.parts[..], &cost.compact_parts].concat()))
+}
+
+/// Runs an evaluation under a progress bar, which weighs its expansions and its rotations by their estimated time.
 pub fn evaluate(evaluation: Evaluation, key: &ServerKey) -> Result<Vec<u8>> {
-    let bar = terminal::progress("evaluating", evaluation.cost().rotations);
-    evaluation.run(key, |done, _| {
-        bar.set_position(done as u64);
+    let expansions = evaluation.expansions(key)?;
+    let cost = evaluation.cost();
+    let seconds = cost.choose_parts(&key.parts()).map_or(0.0, |parts| cost.seconds(&parts));
+    let whole = seconds + expansions.iter().map(Expansion::seconds).sum::<f64>();
+    let bar = terminal::progress("evaluating", (1e3 * whole) as usize);
+    evaluation.run(key, |done, total| {
+        let expanded: f64 = expansions.iter().map(|expansion| expansion.seconds() * expansion.share_done()).sum();
+        bar.set_position((1e3 * (expanded + seconds * done as f64 / total.max(1) as f64)) as u64);
         ControlFlow::Continue(())
     })
 }

@@ -14,6 +14,7 @@ mod research;
 mod sandbox;
 mod server;
 mod server_access;
+mod server_expansion;
 mod server_faults;
 mod server_fixture;
 mod server_openapi;

@@ -23,6 +23,7 @@ pub struct Keys {
     pub compute: Vec<u8>,
     pub lwr: Vec<u8>,
     pub packing: Vec<u8>,
+    pub compact: Vec<u8>,
 }
 
 pub static KEYS: LazyLock<Keys> = LazyLock::new(|| {
@@ -35,6 +36,7 @@ pub static KEYS: LazyLock<Keys> = LazyLock::new(|| {
         compute: part(Part::Compute),
         lwr: part(Part::Lwr),
         packing: part(Part::Packing),
+        compact: part(Part::Compact),
     }
 });
 

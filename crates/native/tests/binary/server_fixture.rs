@@ -84,6 +84,11 @@ fn a_tenant_finds_its_key_values_and_jobs() {
         assert_eq!(sandbox.decrypt(&server.collect(&job).body), clear_values(&["u16", "u32"]));
     }
     assert_eq!(server.get(&cancelled).json()["error"]["code"], "aborted");
+
+    // The folder is now of today's schema, which the first release refuses.
+    drop(server);
+    let records = rusqlite::Connection::open(sandbox.path("data/records.sqlite")).unwrap();
+    assert_eq!(records.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).unwrap(), 2);
 }
 
 #[test]

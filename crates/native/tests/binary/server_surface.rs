@@ -19,6 +19,10 @@ fn flatten(path: &str, value: &Value) -> Vec<String> {
             members.flat_map(|(name, member)| flatten(format!("{path} {name}").trim_start(), member)).collect()
         }
         Value::Array(items) => items.iter().flat_map(element).collect(),
+        // A pattern that lists its choices has a line for each, so that it can gain one.
+        Value::String(text) if text.starts_with("^(") => {
+            text.trim_matches(['^', '(', ')', '$']).split('|').map(|choice| format!("{path} has {choice}")).collect()
+        }
         leaf => vec![format!("{path} = {leaf}")],
     };
     if lines.is_empty() { vec![path.into()] } else { lines }

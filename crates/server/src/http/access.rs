@@ -93,6 +93,10 @@ impl Caller {
         lacking.map_or(Ok(self.tenant), |message| Err(Problem::denied(Denial::InsufficientScope, message)))
     }
 
+    pub fn may_upload_keys(&self) -> bool {
+        self.scopes.contains(&Scope::Keys)
+    }
+
     pub fn key(&self, needs: &[Scope], key_id: &str) -> Result<KeyName, Problem> {
         Ok(KeyName { tenant: self.tenant(needs)?, id: key_id.parse()? })
     }

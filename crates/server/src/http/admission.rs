@@ -11,6 +11,7 @@ use super::api::Api;
 use super::form::{Form, misshapen};
 use super::problem::Problem;
 use super::values::Handle;
+use crate::families::Offer;
 use crate::jobs::{self, Failure, Job, Order, State, Terms};
 use crate::names::{self, Id, JobName, KeyName, Tenant};
 use crate::options;
@@ -74,6 +75,7 @@ impl Api {
         caller: &Caller,
         name: JobName,
         request: Id,
+        offer: Offer,
         mut form: Form,
     ) -> Result<Job, Problem> {
         let storage = &self.status.storage;
@@ -110,19 +112,18 @@ impl Api {
             order.lower(NonZeroUsize::MIN, rotations).map(|evaluation| (evaluation.key_id(), evaluation.cost().clone()))
         };
         let (key_id, cost) = self.pricing.price(name.tenant, program_bytes, lower).await?;
-        let stored = storage.key(KeyName { tenant: name.tenant, id: key_id }).await?;
-        let missing = stored.lacking(&cost.parts);
-        let optional = cost.optional_parts.into_iter().filter(|part| stored.stamp(*part).is_some());
-        if !missing.is_empty() {
+        let held = storage.key(KeyName { tenant: name.tenant, id: key_id }).await?.parts();
+        let missing = offer.missing(&cost, &held, caller.may_upload_keys());
+        let Some(parts) = cost.choose_parts(&held).filter(|_| missing.is_empty()) else {
             return Err(Failure::missing_parts(key_id, missing).into());
-        }
+        };
         let job = Job {
             key_id: Some(key_id),
             request,
             digest: Order::digest(&bytes),
             rotations: cost.rotations,
             bytes: bytes.len(),
-            parts: cost.parts.into_iter().chain(optional).collect(),
+            parts,
             lost_attempts: 0,
             since: jobs::now(),
             state: State::Queued,

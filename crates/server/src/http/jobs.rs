@@ -18,7 +18,8 @@ use super::openapi::{Bytes, JobPath};
 use super::problem::{Path, Problem, ProblemBody, Query};
 use super::values::Stored;
 use crate::Phase;
-use crate::jobs::{self, Job, State as Stage};
+use crate::families::Offer;
+use crate::jobs::{self, Job, Progress, State as Stage};
 use crate::names::{Id, JobName};
 use crate::tokens::Scope;
 use crate::values::NewValue;
@@ -33,6 +34,10 @@ pub struct JobStatus {
     /// Rotations done.
     done: usize,
     total: usize,
+    /// The share of its estimated time that is behind it, expansion included. It falls if the job starts again.
+    fraction: f64,
+    /// Whether the server is expanding its key.
+    expanding: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<ProblemBody>,
 }
@@ -40,13 +45,13 @@ pub struct JobStatus {
 impl From<Job> for JobStatus {
     fn from(job: Job) -> Self {
         let state = job.state_name();
-        let (done, error) = match job.state {
-            Stage::Queued => (0, None),
-            Stage::Running { done, .. } => (done.min(job.rotations), None),
-            Stage::Done { .. } => (job.rotations, None),
-            Stage::Failed { failure } => (0, Some(Problem::from(failure).into())),
+        let (Progress { done, fraction, expanding }, error) = match job.state {
+            Stage::Queued => (Progress::default(), None),
+            Stage::Running { progress, .. } => (progress, None),
+            Stage::Done { .. } => (Progress { done: job.rotations, fraction: 1.0, expanding: false }, None),
+            Stage::Failed { failure } => (Progress::default(), Some(Problem::from(failure).into())),
         };
-        Self { state, done, total: job.rotations, error }
+        Self { state, done: done.min(job.rotations), total: job.rotations, fraction, expanding, error }
     }
 }
 
@@ -93,7 +98,7 @@ struct JobForm {
 
 /// Starts a job. A repeat starts nothing. A 409 with `missingParts` asks for those parts of the key first.
 #[utoipa::path(
-    put, path = "/v1/jobs/{jobId}", operation_id = "startJob", security(("token" = ["run"])), params(JobPath),
+    put, path = "/v1/jobs/{jobId}", operation_id = "startJob", security(("token" = ["run"])), params(JobPath, Offer),
     request_body(content = JobForm, content_type = "multipart/form-data"),
     responses((status = ACCEPTED, body = JobStatus)),
 )]
@@ -101,6 +106,7 @@ pub async fn start(
     State(api): State<Arc<Api>>,
     caller: Caller,
     Path(id): Path<Id>,
+    Query(offer): Query<Offer>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<(StatusCode, Json<JobStatus>), Problem> {
@@ -114,7 +120,7 @@ pub async fn start(
     let request = form.digest();
     let job = match earlier {
         Some(earlier) => earlier,
-        None => api.admit(&caller, name, request, form).await?,
+        None => api.admit(&caller, name, request, offer, form).await?,
     };
     if job.key_id.is_some() && job.request != request {
         let message = "another job has this id; draw a new one for each job";

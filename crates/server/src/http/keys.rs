@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::access::Caller;
 use super::api::Api;
-use super::openapi::{Bytes, KeyPath};
+use super::openapi::{Bytes, KeyPath, PartPath};
 use super::problem::{Path, Problem, Query};
 use crate::keys::{self, Piece, Received};
 use crate::names::Id;
@@ -23,6 +23,8 @@ use crate::tokens::Scope;
 pub struct Key {
     key_id: String,
     parts: Vec<String>,
+    /// Every part that this server takes.
+    known_parts: Vec<String>,
 }
 
 /// Lists the parts that the server has of a key.
@@ -36,7 +38,7 @@ pub async fn show(
 ) -> Result<Json<Key>, Problem> {
     let key = caller.key(&[], &key_id)?;
     let parts = keys::list(&api.status.storage.key(key).await?.parts());
-    Ok(Json(Key { key_id: key.id.to_string(), parts }))
+    Ok(Json(Key { key_id: key.id.to_string(), parts, known_parts: keys::list(Part::ALL) }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -54,7 +56,7 @@ pub struct Place {
 /// Stores one part of a key, or a piece of one.
 #[utoipa::path(
     put, path = "/v1/keys/{keyId}/parts/{part}", operation_id = "putKeyPart", security(("token" = ["keys"])),
-    params(KeyPath, ("part" = String, Path, pattern = "^(compute|lwr|packing|circuit|pairs|circuit-pairs)$"), Place),
+    params(KeyPath, PartPath, Place),
     request_body(content = Option<Bytes>, content_type = "application/octet-stream"),
     responses(
         (status = ACCEPTED, description = "The piece is kept"),
@@ -117,5 +119,6 @@ pub async fn remove(
     let storage = &api.status.storage;
     storage.remove_jobs(key).await?;
     storage.delete_key(key).await?;
+    api.status.expanded.remove(key).await;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -1,11 +1,13 @@
 //! The OpenAPI document: what it says of the whole server, and the shapes that several routes share.
 #![expect(dead_code, reason = "these types only describe")]
 
+use fheather_core::Part;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, OpenApi as Document, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, Object, OpenApi as Document, Ref, ResponseBuilder, Type};
 use utoipa::{IntoParams, OpenApi, ToSchema};
 
 use super::problem::ProblemBody;
+use crate::keys;
 
 /// A file in fheather's container format.
 #[derive(ToSchema)]
@@ -25,6 +27,18 @@ pub struct JobPath {
     /// Random, and drawn by the client.
     #[param(pattern = "^[0-9a-fA-F]{32}$")]
     job_id: String,
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct PartPath {
+    #[param(schema_with = part_name)]
+    part: String,
+}
+
+fn part_name() -> Object {
+    let pattern = format!("^({})$", keys::list(Part::ALL).join("|"));
+    Object::builder().schema_type(Type::String).pattern(Some(pattern)).build()
 }
 
 #[derive(OpenApi)]

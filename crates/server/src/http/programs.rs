@@ -9,17 +9,18 @@ use axum::http::HeaderMap;
 use fheather_core::{Code, Field, Mode};
 use fheather_io::files::blame;
 use fheather_io::json;
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::access::Caller;
 use super::api::Api;
 use super::form::{Form, misshapen};
 use super::intake::Claim;
-use super::problem::{Path, Problem};
-use crate::keys;
-use crate::names::Tenant;
+use super::problem::{Path, Problem, Query};
+use crate::families::Offer;
+use crate::names::{KeyName, Tenant};
 use crate::tokens::Scope;
+use crate::{keys, speed};
 
 impl Api {
     /// The file of the program that a form contains or names, with a reservation for the memory of its copy.
@@ -92,20 +93,74 @@ pub struct Cost {
     parts: Vec<String>,
     /// Further parts, which make it faster.
     optional_parts: Vec<String>,
+    /// The parts that serve in place of `parts`, which are the classic ones.
+    compact_parts: Vec<String>,
+    /// Further parts, which make it faster than the compact ones do.
+    fast_parts: Vec<String>,
+    plan: Plan,
+}
+
+/// What a job with the same query would take under the key as it stands.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    /// The parts that the job would be refused for, and their size.
+    missing_parts: Vec<String>,
+    upload_bytes: usize,
+    /// An estimate of its processor time on this server, with any expansion that it needs.
+    seconds: f64,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(rename_all = "camelCase")]
+pub struct Owner {
+    /// The key that the plan is for. Without it, the plan is for a new key.
+    #[param(pattern = "^[0-9a-fA-F]{32}$")]
+    key_id: Option<String>,
+}
+
+impl Api {
+    async fn plan(
+        &self,
+        cost: &fheather_core::Cost,
+        key: Option<KeyName>,
+        offer: Offer,
+        may_upload: bool,
+    ) -> Result<Plan, Problem> {
+        let (mut held, mut kept) = (Vec::new(), Vec::new());
+        if let Some(key) = key {
+            held = self.status.storage.key(key).await?.parts();
+            kept = self.status.expanded.kinds(key).await;
+        }
+        let missing = offer.missing(cost, &held, may_upload);
+        held.extend(&missing);
+        let parts = cost.choose_parts(&held).expect("with the missing parts a family is whole");
+        let expansions =
+            cost.expansion_seconds(&parts).into_iter().filter(|(kind, _)| !kept.iter().any(|kept| kept == kind));
+        Ok(Plan {
+            missing_parts: keys::list(&missing),
+            upload_bytes: missing.iter().map(|part| part.byte_len()).sum(),
+            seconds: speed::scale(expansions.fold(cost.seconds(&parts), |sum, (_, seconds)| sum + seconds)),
+        })
+    }
 }
 
 /// Says what a program would take, with all its inputs in one upload.
 #[utoipa::path(
-    post, path = "/v1/costs", operation_id = "getCost", security(("token" = ["run"])),
+    post, path = "/v1/costs", operation_id = "getCost", security(("token" = ["run"])), params(Owner, Offer),
     request_body(content = CostForm, content_type = "multipart/form-data"), responses((status = OK, body = Cost)),
 )]
 pub async fn cost(
     State(api): State<Arc<Api>>,
     caller: Caller,
+    Query(Owner { key_id }): Query<Owner>,
+    Query(offer): Query<Offer>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<Cost>, Problem> {
     let tenant = caller.tenant(&[Scope::Run])?;
+    let key = key_id.map(|id| caller.key(&[Scope::Run], &id)).transpose()?;
     let (body, _memory) = api.read_body(tenant, body).await?;
     let mut form = Form::read(&headers, body, &["program", "name", "mode"]).await?;
     let mode: Mode = form.text("mode").map(|mode| mode.parse()).transpose()?.unwrap_or_default();
@@ -117,5 +172,8 @@ pub async fn cost(
         rotations: cost.rotations,
         parts: keys::list(&cost.parts),
         optional_parts: keys::list(&cost.optional_parts),
+        compact_parts: keys::list(&cost.compact_parts),
+        fast_parts: keys::list(&cost.fast_parts),
+        plan: api.plan(&cost, key, offer, caller.may_upload_keys()).await?,
     }))
 }

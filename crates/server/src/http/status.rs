@@ -10,6 +10,7 @@ use tokio::sync::watch;
 
 use super::problem::Problem;
 use crate::Phase;
+use crate::expanded::Expanded;
 use crate::jobs::Board;
 use crate::metrics::METRICS;
 use crate::storage::Storage;
@@ -19,6 +20,7 @@ use crate::storage::Storage;
 pub struct Status {
     pub storage: Storage,
     pub board: Arc<Board>,
+    pub expanded: Arc<Expanded>,
     pub phase: watch::Receiver<Phase>,
 }
 

@@ -46,7 +46,8 @@ pub enum State {
     /// rewriting the record. `done` counts the rotations finished.
     Running {
         claim: Id,
-        done: usize,
+        #[serde(flatten)]
+        progress: Progress,
     },
     /// The job has a result, which came from the attempt whose id is `claim`.
     Done {
@@ -55,6 +56,18 @@ pub enum State {
     Failed {
         failure: Failure,
     },
+}
+
+/// How far a running job has come. A record of schema 1 has only `done`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// The rotations that are done.
+    pub done: usize,
+    /// The share of its estimated time that is behind it, from 0 to 1.
+    pub fraction: f64,
+    /// Whether its key is still being expanded.
+    pub expanding: bool,
 }
 
 /// Why a job or a request failed.

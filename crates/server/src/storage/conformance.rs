@@ -176,6 +176,13 @@ async fn only_stores_that_were_paired_open_together() {
     assert!(refusal(0, 1).await.contains("are not there") && refusal(1, 0).await.contains("the bucket is new"));
     open(1, 1).await.unwrap();
     assert!(refusal(0, 1).await.contains("another bucket's"));
+    // A bucket of the first release is taken over, with its id.
+    let schema = async || storage.read::<serde_json::Value>("schema").await.unwrap().unwrap();
+    let current = schema().await;
+    let first = serde_json::json!({ "version": 1, "id": current["id"], "is_paired": true });
+    storage.edit("schema", |_| Edit::Write(first.clone())).await.unwrap();
+    open(0, 0).await.unwrap();
+    assert!(schema().await == current && current["version"] == SCHEMA_VERSION);
     storage.edit("schema", |_| Edit::Write(serde_json::json!({ "version": SCHEMA_VERSION + 1 }))).await.unwrap();
     assert!(refusal(0, 0).await.contains("upgrade fheather"));
 }

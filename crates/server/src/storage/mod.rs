@@ -24,7 +24,7 @@ use serde::de::DeserializeOwned;
 
 /// The version of the layout and of the records' contents. A store that has a later one is not opened.
 /// `docs/formats.md` specifies it, and says when it must rise.
-const SCHEMA_VERSION: u32 = 1;
+const SCHEMA_VERSION: u32 = 2;
 
 /// A record's contents, which are JSON, and a number that every write to it changes.
 #[derive(Clone, Debug)]
@@ -143,8 +143,10 @@ fn unavailable(cause: impl Display) -> Error {
     Error::new(Code::Busy, "the server's storage is full or out of reach, and its log has the cause; try again later")
 }
 
+/// Refuses a later schema. An earlier one has only records that are valid in this one too, so the caller migrates it
+/// by writing the new version, which keeps earlier releases from the records that they would misread.
 fn check_version(place: impl Display, found: u32) -> Result<()> {
-    if found == SCHEMA_VERSION {
+    if found <= SCHEMA_VERSION {
         return Ok(());
     }
     let message =

@@ -49,8 +49,8 @@ pub async fn check(storage: &Storage, objects_url: &str) -> Result<()> {
         None if schema.is_paired => return refusal("the bucket's objects are not there"),
         None => storage.objects.put(NAME, id).await?,
     }
-    if !schema.is_paired {
-        storage.edit(NAME, |_| Edit::Write(Schema { is_paired: true, ..schema })).await?;
+    if !schema.is_paired || schema.version < SCHEMA_VERSION {
+        storage.edit(NAME, |_| Edit::Write(Schema { version: SCHEMA_VERSION, is_paired: true, ..schema })).await?;
     }
     Ok(())
 }

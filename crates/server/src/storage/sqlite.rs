@@ -50,6 +50,9 @@ impl Sqlite {
         let (connection, version) = connect(&path).map_err(unreadable)?;
         if version != 0 {
             check_version(data.display(), version)?;
+            if version < SCHEMA_VERSION {
+                connection.pragma_update(None, "user_version", SCHEMA_VERSION).map_err(unreadable)?;
+            }
         } else if has_objects {
             let remedy = "restore records.sqlite, with records.sqlite-wal if the backup has one";
             let message = format!("{}: it has objects and no records; {remedy}", data.display());

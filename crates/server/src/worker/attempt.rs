@@ -9,10 +9,11 @@ use fheather_core::limits::MAX_ROTATIONS;
 use fheather_core::{Code, Error, Result, ServerKey};
 use tokio::time::sleep;
 
-use super::engine::Work;
-use super::turns::Candidate;
+use super::turns::{Candidate, prepared_bytes};
+use super::work::Work;
 use super::{LEASE, Worker};
-use crate::jobs::{self, Failure, Job, Order, State};
+use crate::families::Family;
+use crate::jobs::{self, Failure, Job, Order, Progress, State};
 use crate::metrics::METRICS;
 use crate::names::{Id, JobName, KeyName};
 use crate::storage::Edit;
@@ -48,7 +49,7 @@ impl Worker {
     /// Claims the job if its record is still at `revision`, and then runs the attempt to its end.
     pub(super) async fn attempt(self: Arc<Self>, Candidate { name, key, job }: Candidate, revision: u64) {
         let claim = Id::random();
-        let running = State::Running { claim, done: 0 };
+        let running = State::Running { claim, progress: Progress::default() };
         let job = match job.state {
             State::Queued => Job { state: running, ..job },
             _ => after_loss(job, running),
@@ -77,10 +78,18 @@ impl Worker {
                 let _ = attempt.update(|job| Job { state: State::Queued, ..job }).await;
             }
         }
+        // Writing waits for the end of the attempt, so that it does not take a processor from the job's answer.
+        attempt.keep_expansions();
     }
 }
 
 impl Attempt {
+    fn keep_expansions(&self) {
+        for expansion in self.work.get().into_iter().flat_map(|work| work.expansions()) {
+            self.worker.expanded.keep(self.key, expansion);
+        }
+    }
+
     /// Changes the record, if this attempt still holds the job.
     async fn update(&self, change: impl Fn(Job) -> Job) -> Result<Option<Job>> {
         let held = |job: Option<Job>| job.filter(|job| job.is_held_by(self.claim));
@@ -92,18 +101,18 @@ impl Attempt {
     /// Keeps renewing the lease and reporting progress. It returns only when another worker has claimed the job, or the
     /// job has been removed.
     async fn hold(&self) {
-        let mut reported = 0;
+        let mut reported = Progress::default();
         let mut at = Instant::now();
         loop {
             sleep(TICK).await;
-            let done = self.work.get().map_or(0, |work| work.evaluation.unfinished().unwrap_or(self.job.rotations));
+            let progress = self.work.get().map(|work| work.progress()).unwrap_or_default();
             // The more jobs are running, the less often each reports, so that the total rate of writes stays low.
             let pause = TICK * (self.worker.running.load(Ordering::Relaxed) / 4) as u32;
-            let is_due = at.elapsed() > LEASE / 4 || (done != reported && at.elapsed() > pause);
+            let is_due = at.elapsed() > LEASE / 4 || (progress != reported && at.elapsed() > pause);
             let seems_held = self.worker.board.postings().get(&self.name).is_some_and(|p| p.job.is_held_by(self.claim));
             if is_due || !seems_held {
-                (reported, at) = (done, Instant::now());
-                match self.update(|job| Job { state: State::Running { claim: self.claim, done }, ..job }).await {
+                (reported, at) = (progress, Instant::now());
+                match self.update(|job| Job { state: State::Running { claim: self.claim, progress }, ..job }).await {
                     Ok(Some(job)) if job.is_held_by(self.claim) || self.is_mine(&job) => {}
                     Ok(_) => return,
                     // Computing continues while the storage is unreachable, since the work is wasted only if another
@@ -156,7 +165,7 @@ impl Attempt {
 
     /// Computes the job. Returns the result for the client, and the outputs that are to stay on the server.
     async fn compute(&self) -> std::result::Result<[Vec<u8>; 2], Failure> {
-        let Worker { storage, engine, cache, .. } = &*self.worker;
+        let Worker { storage, engine, cache, expanded, .. } = &*self.worker;
         let order = storage.objects.get(&self.job.order_object(self.name)).await?.unwrap_or_default();
         let threads = engine.threads();
         let digest = self.job.digest;
@@ -166,10 +175,13 @@ impl Attempt {
         let mut key = ServerKey::empty(self.key.id);
         let mut slots = Vec::new();
         let mut missing = Vec::new();
-        let optional = evaluation.cost().optional_parts.iter().filter(|part| self.job.parts.contains(part));
-        for &part in evaluation.cost().parts.iter().chain(optional) {
+        // The job keeps to the family, and to the optional parts, that were chosen when it arrived.
+        let [usual, further] = Family::of(&self.job.parts).parts(evaluation.cost());
+        for &part in usual.iter().chain(further).filter(|part| !part.is_optional() || self.job.parts.contains(part)) {
             if let Some(stamp) = stored.stamp(part) {
-                let slot = cache.get((self.key, part, stamp), storage.prepare_part(self.key, part, stamp)).await?;
+                let bytes = prepared_bytes(part, &self.job.parts);
+                let slot =
+                    cache.get((self.key, part, stamp), bytes, storage.prepare_part(self.key, part, stamp)).await?;
                 if let Some(Some(prepared)) = slot.get() {
                     key.merge(prepared.clone())?;
                     slots.push(slot);
@@ -182,8 +194,13 @@ impl Attempt {
             return Err(Failure::missing_parts(self.key.id, missing));
         }
         let lane = super::Lane::of(self.job.rotations);
-        let work = self.work.get_or_init(|| Arc::new(Work { owner: self.key, lane, key, evaluation }));
+        let expansions = evaluation.expansions(&key)?;
+        for expansion in &expansions {
+            expanded.restore(self.key, expansion).await;
+        }
+        let work = self.work.get_or_init(|| Arc::new(Work::new(self.key, lane, key, evaluation, expansions)));
         engine.run(work.clone()).await?;
+        work.record_time();
         Ok([work.evaluation.result()?, work.evaluation.kept()?])
     }
 }

@@ -4,6 +4,8 @@
 //! ```text
 //! its duration × the price of the job's lane × the number of the tenant's running jobs in that lane
 //! ```
+//!
+//! The expansion of a compact key is done in such batches too, so it is charged to the job that needs it.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -11,30 +13,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use fheather_core::{Code, Error, Evaluation, Result, ServerKey};
+use fheather_core::{Code, Error, Result};
 use tokio::sync::oneshot;
 
-use super::turns::Lane;
+use super::work::Work;
 use crate::lock;
 use crate::metrics::METRICS;
-use crate::names::KeyName;
-
-pub struct Work {
-    pub owner: KeyName,
-    pub lane: Lane,
-    pub key: ServerKey,
-    pub evaluation: Evaluation,
-}
-
-impl Work {
-    /// Whether two jobs' gates may go into one batch. They need the same key, with the same optional parts. They also
-    /// need the same lane, since a short job would otherwise wait for a long job's full batch at each of its steps.
-    fn shares_batches_with(&self, other: &Self) -> bool {
-        let options = |work: &Self| work.key.parts().into_iter().filter(|part| part.is_optional());
-        let is_alike = (self.owner, self.lane) == (other.owner, other.lane) && options(self).eq(options(other));
-        is_alike && !std::ptr::eq(self, other)
-    }
-}
 
 struct Task {
     work: Arc<Work>,
@@ -116,7 +100,7 @@ impl Engine {
                 // Each unrelated job can keep a thread busy, so this job's gates are split among the remaining threads
                 // only.
                 let idle = NonZeroUsize::new(idle.saturating_sub(line.len() - 1 - others.len()));
-                let advance = || work.evaluation.advance(&work.key, idle.unwrap_or(NonZeroUsize::MIN), &evaluations);
+                let advance = || work.advance(idle.unwrap_or(NonZeroUsize::MIN), &evaluations);
                 let outcome = catch_unwind(AssertUnwindSafe(advance))
                     .unwrap_or_else(|_| Err(Error::new(Code::Internal, "a batch panicked")));
                 let numbers = [*number].into_iter().chain(others.iter().map(|(_, number, _)| *number));

@@ -5,6 +5,7 @@ mod dispatch;
 mod engine;
 mod key_cache;
 mod turns;
+mod work;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use self::engine::Engine;
 use self::key_cache::KeyCache;
 pub use self::turns::Lane;
 use crate::Phase;
+use crate::expanded::Expanded;
 use crate::jobs::Board;
 use crate::storage::Storage;
 
@@ -30,6 +32,7 @@ pub struct Worker {
     board: Arc<Board>,
     engine: Arc<Engine>,
     cache: KeyCache,
+    expanded: Arc<Expanded>,
     memory_bytes: usize,
     phase: watch::Receiver<Phase>,
     running: AtomicUsize,
@@ -39,12 +42,22 @@ impl Worker {
     pub fn new(
         storage: Storage,
         board: Arc<Board>,
+        expanded: Arc<Expanded>,
         threads: NonZeroUsize,
         memory_bytes: usize,
         phase: watch::Receiver<Phase>,
     ) -> Result<Arc<Self>> {
         let engine = Engine::start(threads)?;
         let cache = KeyCache::new(memory_bytes);
-        Ok(Arc::new(Self { storage, board, engine, cache, memory_bytes, phase, running: AtomicUsize::new(0) }))
+        Ok(Arc::new(Self {
+            storage,
+            board,
+            engine,
+            cache,
+            expanded,
+            memory_bytes,
+            phase,
+            running: AtomicUsize::new(0),
+        }))
     }
 }

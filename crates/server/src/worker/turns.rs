@@ -67,9 +67,9 @@ impl Candidate {
     }
 }
 
-/// An upper bound on the memory of a prepared part.
-pub fn prepared_bytes(part: Part) -> usize {
-    4 * part.byte_len() + (1 << 20)
+/// An upper bound on the memory of a prepared part, with what a job on `parts` may expand of it.
+pub fn prepared_bytes(part: Part, parts: &[Part]) -> usize {
+    part.memory_bytes_among(parts) + (1 << 20)
 }
 
 /// The memory that jobs take while they run: each key part once, and their inputs and circuits.
@@ -77,7 +77,7 @@ pub fn memory<'a>(jobs: impl Iterator<Item = &'a Candidate>) -> usize {
     let mut counted = HashSet::new();
     let bytes = |Candidate { key, job, .. }: &Candidate| {
         let parts = job.parts.iter().filter(|part| counted.insert((*key, **part)));
-        parts.map(|part| prepared_bytes(*part)).sum::<usize>() + 2 * job.bytes + 1000 * job.rotations
+        parts.map(|part| prepared_bytes(*part, &job.parts)).sum::<usize>() + 2 * job.bytes + 1000 * job.rotations
     };
     jobs.map(bytes).sum()
 }
@@ -206,7 +206,7 @@ mod tests {
 
     #[test]
     fn long_jobs_leave_places_and_memory_to_short_ones() {
-        let mut turns = Turns::new(8, 5 * (prepared_bytes(Part::Compute) + 30_000_000));
+        let mut turns = Turns::new(8, 5 * (prepared_bytes(Part::Compute, &[]) + 30_000_000));
         let mut waiting: Vec<_> = "abcd".chars().flat_map(|key| jobs("ann", key, 1, 30_000, 10_000)).collect();
         assert_eq!(fill(&mut turns, &mut waiting, ' '), [('a', 1), ('b', 1)]);
         waiting.extend(jobs("ann", 'e', 2, 20, 20_000));

@@ -1,0 +1,89 @@
+//! Which key parts a job runs on, and which its client is asked for.
+
+use fheather_core::{Cost, Part};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+/// A family of key parts.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Family {
+    #[default]
+    Classic,
+    Compact,
+}
+
+impl Family {
+    pub fn of(parts: &[Part]) -> Self {
+        if parts.iter().all(|part| part.is_classic()) { Self::Classic } else { Self::Compact }
+    }
+
+    /// The parts that a client makes for a job by default, and the further ones that make it faster.
+    pub fn parts(self, cost: &Cost) -> [&[Part]; 2] {
+        match self {
+            Self::Classic => [&cost.parts, &cost.optional_parts],
+            Self::Compact => [&cost.compact_parts, &cost.fast_parts],
+        }
+    }
+}
+
+/// The parts that a client is willing to make.
+#[derive(Clone, Copy, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Offer {
+    /// The family of the parts that the client can make: by default, `classic`.
+    #[serde(default)]
+    #[param(inline)]
+    family: Family,
+    /// Whether the optional parts of that family count as missing too.
+    #[serde(default)]
+    faster: bool,
+}
+
+impl Offer {
+    /// The parts to ask for, of a key that has `held`. A caller that may not upload is asked for none that a job can
+    /// do without.
+    pub fn missing(self, cost: &Cost, held: &[Part], may_upload: bool) -> Vec<Part> {
+        let [usual, further] = self.family.parts(cost);
+        let wanted = match cost.choose_parts(held) {
+            _ if self.faster && may_upload => [usual, further].concat(),
+            Some(chosen) if !may_upload || Family::of(&chosen) != self.family => Vec::new(),
+            _ => usual.iter().copied().filter(|part| may_upload || !part.is_optional()).collect(),
+        };
+        wanted.into_iter().filter(|part| !held.contains(part)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fheather_core::Part::*;
+    use fheather_core::{Mode, Program};
+
+    use super::*;
+
+    #[test]
+    fn a_client_is_asked_only_for_what_its_job_lacks_or_what_it_offers() {
+        let program = br#"{ "format": "fheather-program", "version": 1, "inputs": [{ "name": "x", "type": "u8" }],
+            "nodes": [{ "op": "input", "type": "u8", "field": 0, "index": 0 }, { "op": "mul", "type": "u8", "args": [0, 0] }],
+            "outputs": [{ "name": "y", "type": "u8", "nodes": [1] }] }"#;
+        let [lwr, aes] = [Mode::Lwr, Mode::Aes].map(|mode| Program::from_json(program).unwrap().cost(mode).unwrap());
+        let [compact, faster] = [false, true].map(|faster| Offer { family: Family::Compact, faster });
+        let (classic, circuit) = (&[Compute, Lwr, Packing][..], &[Packing, Compact, CompactCircuit][..]);
+        for (offer, cost, held, may_upload, expected) in [
+            (Offer::default(), &lwr, &[][..], true, classic),
+            (Offer::default(), &lwr, circuit, true, &[]),
+            (Offer::default(), &aes, &[Packing, Compact], true, &[Compute, Circuit]),
+            (Offer { faster: true, ..Offer::default() }, &lwr, classic, true, &[Pairs]),
+            (compact, &lwr, &[], true, &[Packing, Compact]),
+            (compact, &lwr, classic, true, &[]),
+            (faster, &lwr, classic, true, &[Compact, Fast, FastLwr]),
+            (faster, &lwr, classic, false, &[]),
+            (compact, &aes, circuit, true, &[FastCircuit]),
+            (compact, &aes, circuit, false, &[]),
+            (compact, &aes, &[], false, circuit),
+            (compact, &aes, &[Compute, Packing, Circuit], true, &[]),
+        ] {
+            assert_eq!(offer.missing(cost, held, may_upload), expected, "{held:?}");
+        }
+    }
+}
