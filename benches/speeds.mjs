@@ -3,7 +3,8 @@ import { localAdditions, nativeRound, processorSeconds } from "./ours.mjs";
 import { openfheGate, startCratePeer } from "./peers.mjs";
 
 const BOOTSTRAP_ROUNDS = 4;
-const PLAIN = "--no-optional-parts";
+/** The flag for the key parts that a client sends by default. Without it a benchmark has those of `faster: true`. */
+const DEFAULT = "--no-optional-parts";
 
 /** @type {ReturnType<typeof startCratePeer> | undefined} */
 let peer;
@@ -44,45 +45,66 @@ async function besideT(rounds, ...sides) {
   return all;
 }
 
-/** Our benchmark `name` with the optional key parts, and without. */
-const bothWays = (name) => [[], [PLAIN]].map((flags) => async () => (await ours(name, ...flags)).processor);
+/** Our benchmark `name` with the default key parts, and with the optional ones too. */
+const bothWays = (name) => [[DEFAULT], []].map((flags) => async () => (await ours(name, ...flags)).processor);
+
+/** @type {(times: number[], show: (time: number) => string) => string} */
+const bothShown = ([usual, faster], show) => `${show(usual)}; \`faster\` ${show(faster)}`;
 
 /** @type {(milliseconds: number) => string} */
-const seconds = (milliseconds) => `${(milliseconds / 1e3).toFixed(2)} s`;
+const duration = (milliseconds) => (milliseconds < 1e3 ? `${milliseconds.toPrecision(3)} ms` : `${(milliseconds / 1e3).toFixed(2)} s`);
+
+/** @type {(time: number, unit: number) => string} */
+const inT = (time, unit) => `${Number((time / unit).toPrecision(3))} T (${duration(time)})`;
+
+/** @type {(time: number, unit: number) => string} */
+const overT = (time, unit) => `T / ${(unit / time).toFixed(2)} (${duration(time)})`;
 
 async function transcipher() {
   const sides = bothWays("transcipher").map((side) => async () => 1e3 / (await side()));
-  const [unit, perBit, plain] = await besideT(BOOTSTRAP_ROUNDS, ...sides);
-  const rate = `${(unit / perBit).toFixed(1)} bits per T (${(1e3 / perBit).toFixed(0)} bits/s)`;
+  const [unit, ...perBit] = await besideT(BOOTSTRAP_ROUNDS, ...sides);
   return {
     figure: "LWR transciphering, to digits ready for arithmetic",
-    measured: `${rate}; plain ${(unit / plain).toFixed(1)}`,
+    measured: bothShown(perBit, (time) => `${(unit / time).toFixed(1)} bits per T (${(1e3 / time).toFixed(0)} bits/s)`),
   };
 }
 
 const bootstrap = (name, how) => async () => {
-  const [unit, best, plain] = await besideT(BOOTSTRAP_ROUNDS, ...bothWays(name));
-  const measured = `T / ${(unit / best).toFixed(2)} (${best.toFixed(2)} ms); plain T / ${(unit / plain).toFixed(2)}`;
-  const bar = { label: `bootstrap, ${how}`, times: unit / best };
-  return { figure: `key switch and bootstrap, ${how}`, measured, bar };
+  const [unit, ...times] = await besideT(BOOTSTRAP_ROUNDS, ...bothWays(name));
+  const bar = { label: `bootstrap, ${how}`, times: times.map((time) => unit / time) };
+  return { figure: `key switch and bootstrap, ${how}`, measured: bothShown(times, (time) => overT(time, unit)), bar };
 };
 
-async function prepare() {
-  const [other, best] = await bestOf(3, theirs("prepare"), async () => (await ours("prepare")).processor);
-  const times = `${best.toFixed(0)} ms against ${other.toFixed(0)} ms`;
+async function classic() {
+  const sides = ["bootstrap-batch", "bootstrap-alone"].flatMap((name) =>
+    [[DEFAULT], []].map((flags) => async () => (await ours(name, "--classic", ...flags)).processor),
+  );
+  const [unit, ...times] = await besideT(2, ...sides);
+  const [batch, pairs, alone, aloneByPairs] = times.map((time) => overT(time, unit));
   return {
-    figure: "preparing a client's compute, lwr and packing parts on the server",
-    measured: `${(other / best).toFixed(1)} times as fast as the crate's decompression (${times})`,
-    bar: { label: "preparing keys", times: other / best },
+    figure: "the same with the classic parts: in a batch, and alone",
+    measured: `${batch} and ${alone}; with \`pairs\` ${pairs} and ${aloneByPairs}`,
+  };
+}
+
+async function prepare() {
+  const [other, best] = await bestOf(2, theirs("prepare"), async () => (await ours("prepare", "--classic")).processor);
+  return {
+    figure: "preparing a client's classic compute, lwr and packing parts on the server",
+    measured: `${(other / best).toFixed(1)} times as fast as the crate's decompression (${duration(best)} against ${duration(other)})`,
   };
 }
 
 /** Our benchmark `name`, as a multiple of T. */
 const withinT = (name, figure, rounds) => async () => {
   const [unit, best] = await besideT(rounds, async () => (await ours(name)).processor);
-  const time = best < 1e3 ? `${best.toFixed(1)} ms` : seconds(best);
-  const measured = `${Number((best / unit).toPrecision(3))} T (${time})`;
-  return { figure, measured };
+  return { figure, measured: inT(best, unit) };
+};
+
+/** The same for one that depends on the key parts. */
+const bothWithinT = (name, figure, rounds) => async () => {
+  const [unit, ...times] = await besideT(rounds, ...bothWays(name));
+  return { figure, measured: bothShown(times, (time) => inT(time, unit)) };
 };
 
 /** Our gate `name` at the paper's STD128, beside OpenFHE's at its own `parameterSet`. */
@@ -98,20 +120,17 @@ const gate = (name, method, parameterSet) => async () => {
 /** Our program `name` against `calls` calls of the crate, in each of its `ways`: a row a way. */
 const operation = (name, { ways, rounds, calls = 1, label }) => async () => {
   let rotations = 0;
-  const [best, ...others] = await bestOf(
-    rounds,
-    async () => {
-      const { processor, cost } = await ours(name);
-      rotations = cost;
-      return processor;
-    },
-    ...Object.keys(ways).map(theirs),
-  );
+  const side = (flags) => async () => {
+    const { processor, cost } = await ours(name, ...flags);
+    rotations = cost;
+    return processor;
+  };
+  const [usual, faster, ...others] = await bestOf(rounds, side([DEFAULT]), side([]), ...Object.keys(ways).map(theirs));
   return Object.values(ways).map((figure, index) => {
     const other = calls * others[index];
-    const measured = `${(other / best).toFixed(2)} times as fast (${seconds(best)} against ${seconds(other)}; ${rotations} rotations)`;
-    const bar = label && { label, times: other / best };
-    return { figure, measured, bar };
+    const ratios = bothShown([usual, faster], (time) => `${(other / time).toFixed(1)} times as fast (${duration(time)})`);
+    const bar = label && { label, times: [other / usual, other / faster] };
+    return { figure, measured: `${ratios}; the crate ${duration(other)}; ${rotations} rotations`, bar };
   });
 };
 
@@ -121,7 +140,7 @@ function eight(op, rounds) {
 }
 
 async function threads() {
-  const elapsed = async (count) => (await ours("wide", "--threads", String(count))).elapsed;
+  const elapsed = async (count) => (await ours("wide", DEFAULT, "--threads", String(count))).elapsed;
   const [alone, threaded, apart] = await bestOf(
     2,
     () => elapsed(1),
@@ -151,7 +170,7 @@ export function growth(figure, times, bytes, memory) {
 }
 
 const scaling = (name, figure) => async () => {
-  const rounds = [await ours(name), await ours(name)];
+  const rounds = [await ours(name, DEFAULT), await ours(name, DEFAULT)];
   const least = (what) => ["small", "large"].map((size) => Math.min(...rounds.map((all) => all[`${size}-${what}`])));
   return growth(figure, least("processor"), least("memory"), "peak memory beyond the key");
 };
@@ -162,15 +181,17 @@ async function local() {
   const [unit, best] = await besideT(3, async () => (1e3 * (await processorSeconds(work))) / cost);
   return {
     figure: "`fheather/local` in Node, a bootstrap in a batch",
-    measured: `${(best / unit).toFixed(2)} T (${best.toFixed(2)} ms)`,
+    measured: overT(best, unit),
   };
 }
 
 /** A round of the slower rows lasts long enough to even out the drift, so they have one. */
 export const SPEED_ROWS = {
+  "first-answer": bothWithinT("first-answer", "the server's time for the README's job under a new key, expansion included", 2),
   transcipher,
   "bootstrap-batch": bootstrap("bootstrap-batch", "in a batch"),
   "bootstrap-alone": bootstrap("bootstrap-alone", "one alone"),
+  classic,
   "u32-mul": eight("mul", 1),
   "u32-lt": eight("lt", 2),
   "u32-eq": eight("eq", 2),
@@ -187,13 +208,13 @@ export const SPEED_ROWS = {
     },
     rounds: 1,
   }),
-  "circuit-bootstrap": withinT("circuit-bootstrap", "one circuit bootstrap, in a batch, without refreshing", 3),
-  "table-8": withinT("table-8", "an 8-to-8-bit table, one alone", 3),
-  "table-16": withinT("table-16", "a 16-to-16-bit table, one alone", 3),
-  "aes-block": withinT("aes-block", "one AES-128 block, to digits ready for arithmetic", 2),
+  "circuit-bootstrap": bothWithinT("circuit-bootstrap", "one circuit bootstrap, in a batch, without refreshing", 2),
+  "table-8": bothWithinT("table-8", "an 8-to-8-bit table, one alone", 2),
+  "table-16": bothWithinT("table-16", "a 16-to-16-bit table, one alone", 2),
+  "aes-block": bothWithinT("aes-block", "one AES-128 block, to digits ready for arithmetic", 1),
   "random-u64": operation("random-u64", { ways: { "random-u64": "one random u64" }, rounds: 3 }),
-  die: withinT("die", "one die", 3),
-  cards: withinT("cards", "five cards dealt from 52", 2),
+  die: bothWithinT("die", "one die", 2),
+  cards: bothWithinT("cards", "five cards dealt from 52", 1),
   "fhew-ginx": gate("fhew-ginx", "GINX", "STD128"),
   "fhew-ap": gate("fhew-ap", "AP", "STD128_AP"),
   "research-gate": withinT("research-gate", "one 6-to-6-bit gate of the research scheme, at 82 bits", 2),

@@ -12,7 +12,7 @@ use crate::math::torus::Torus;
 use crate::params::{DIGIT_STEP, DIGIT_VALUES, RING, Step};
 
 /// How many coefficients of the test polynomial hold each entry.
-const BOX: usize = RING.degree / DIGIT_VALUES;
+const ENTRY_WIDTH: usize = RING.degree / DIGIT_VALUES;
 
 /// What a rotation gives for the values 0 to 15, in multiples of half a [`DIGIT_STEP`]. For the values 16 to 31 it
 /// gives their negations.
@@ -33,7 +33,8 @@ impl Lookup<'static> {
     /// or 2 if `doubled`.
     pub fn thresholds(input: Lwe<u32>, doubled: bool) -> Self {
         const fn outputs(one: i8) -> [(u8, i8); DIGIT_VALUES - 1] {
-            let (mut outputs, mut at) = ([(0, one); DIGIT_VALUES - 1], 0);
+            let mut outputs = [(0, one); DIGIT_VALUES - 1];
+            let mut at = 0;
             while at < outputs.len() {
                 outputs[at].0 = (outputs.len() - at) as u8;
                 at += 1;
@@ -94,7 +95,7 @@ impl BootstrapKey<'_> {
             // A value then lies in the middle of its entry's coefficients.
             small.add_constant(half_steps(1));
             let (powers, body_power) = self.rotation.switch_modulus(&small, 0);
-            let polynomial: Vec<u32> = table.iter().flat_map(|entry| [half_steps(*entry); BOX]).collect();
+            let polynomial: Vec<u32> = table.iter().flat_map(|entry| [half_steps(*entry); ENTRY_WIDTH]).collect();
             let mut accumulator = Glwe::trivial(self.rotation.set().ring(), &polynomial, body_power);
             if let Some(encrypted) = encrypted {
                 accumulator.add_scaled(&encrypted.rotated(body_power), 1);
@@ -105,7 +106,7 @@ impl BootstrapKey<'_> {
         self.rotation.rotate(&mut rotations, workspace);
 
         let extract = |rotation: &Rotation<u32>, (start, offset): (u8, i8)| {
-            let mut digit = rotation.accumulator.extract(usize::from(start) * BOX);
+            let mut digit = rotation.accumulator.extract(usize::from(start) * ENTRY_WIDTH);
             digit.add_constant(half_steps(offset));
             digit
         };

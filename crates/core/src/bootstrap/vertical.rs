@@ -35,7 +35,8 @@ pub fn vertical_packing<W: Torus>(
     workspace: &mut Workspace,
 ) -> Vec<Lwe<W>> {
     let (low, high) = selectors.split_at(selectors.len().min(ring.degree.ilog2() as usize));
-    let (run, mut outputs) = (1 << low.len(), Vec::with_capacity(columns));
+    let run = 1 << low.len();
+    let mut outputs = Vec::with_capacity(columns);
     for first in (0..columns).step_by(ring.degree / run) {
         let shared = (ring.degree / run).min(columns - first);
         let leaf = |leaf: usize| {

@@ -54,7 +54,9 @@ pub fn pad_digits(key: &LweSecret, masks: Masks, stream: u64) -> impl Iterator<I
     let mut selectors = Zeroizing::new(vec![0u32; 3 * MASK_WORDS]);
     selectors.iter_mut().zip(key.bits()).for_each(|(selector, bit)| *selector = -bit as u32);
     let mut words = [0u32; RUN_BLOCKS * MASK_WORDS];
-    let (mut pads, mut start, mut digit) = (Zeroizing::new([0u8; RUN_BLOCKS]), 0, 0);
+    let mut pads = Zeroizing::new([0u8; RUN_BLOCKS]);
+    let mut start = 0;
+    let mut digit = 0;
     std::iter::repeat_with(move || {
         if digit == 0 {
             masks.fill(stream, start, &mut words);
@@ -78,7 +80,8 @@ pub fn pad_digits(key: &LweSecret, masks: Masks, stream: u64) -> impl Iterator<I
 pub fn encryptor(key: &LweSecret, fresh: &Seed, out: &mut Vec<u8>) -> impl FnMut(u8, &mut Vec<u8>) + use<> {
     let nonce = fresh.publish("fheather 1 lwr nonce");
     out.extend(nonce);
-    let (mut pads, mut place) = (pad_digits(key, masks(&nonce), 0), 0);
+    let mut pads = pad_digits(key, masks(&nonce), 0);
+    let mut place = 0;
     move |digit, out| {
         let pad = pads.next().expect("the pads have no end");
         let earlier = if place == 0 { None } else { out.pop() };
@@ -168,7 +171,8 @@ mod tests {
 
     #[test]
     fn the_stream_follows_the_definition() {
-        let (key, nonce) = (secret_key().lwr_key(), secret(5).publish("nonce"));
+        let key = secret_key().lwr_key();
+        let nonce = secret(5).publish("nonce");
         let stream: Vec<u8> = pad_digits(&key, masks(&nonce), 0).take(3 * 50).collect();
         let mut words = vec![0u32; 50 * 160];
         masks(&nonce).fill(0, 0, &mut words);

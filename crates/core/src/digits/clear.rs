@@ -12,7 +12,9 @@ impl Circuit {
     /// its round keys. A draw reads the same digits.
     pub fn run_clear(&self, form: Form, input: &[u8]) -> Vec<u8> {
         // The outputs of gate g start at `starts[g]`.
-        let (mut wires, mut starts, mut outputs) = (Vec::<i32>::new(), Vec::<usize>::new(), Vec::new());
+        let mut wires = Vec::<i32>::new();
+        let mut starts = Vec::<usize>::new();
+        let mut outputs = Vec::new();
         let mut result = Vec::new();
         for gate in &self.gates {
             let value = |digit: &Digit| {

@@ -60,7 +60,8 @@ pub fn execute(shares: &[Execution<'_>], key: &ServerKey, workspace: &mut Worksp
                 bits.push(set_apart(share.evaluate(input), number, key.circuit().key_switch.gadget()))
             }
             Gate::Table { table, base, masks, selectors, columns } => {
-                let (table, places) = (&share.circuit.tables[*table as usize], places(*base, masks));
+                let table = &share.circuit.tables[*table as usize];
+                let places = places(*base, masks);
                 let entry =
                     |column: usize, at: usize| DIGIT_STEP.times(table[usize::from(columns[column])][places[at]].into());
                 let selectors = share.selectors(selectors);

@@ -73,7 +73,9 @@ mod tests {
 
     #[test]
     fn packing_adds_little_to_any_coefficient() {
-        let (mut random, mut key, mut errors) = (Random::new(1), secret_key().ring_key(backend()), Vec::new());
+        let mut random = Random::new(1);
+        let mut key = secret_key().ring_key(backend());
+        let mut errors = Vec::new();
         for _ in 0..100 {
             let phases: Vec<u32> = random.words(DIGIT_VALUES);
             let inputs: Vec<_> = phases.iter().map(|phase| random.encryption(key.extracted(), *phase)).collect();
@@ -90,12 +92,15 @@ mod tests {
 
     /// Errors, and the bound on their variance.
     fn measure(suite: &Suite, samples: usize) -> (Vec<f64>, f64) {
-        let (mut random, key, mut workspace) = (Random::new(2), secret_key().ring_key(backend()), Workspace::default());
+        let mut random = Random::new(2);
+        let key = secret_key().ring_key(backend());
+        let mut workspace = Workspace::default();
         // Both bits change at every step of every row, which is about as noisy as a table gets.
         let entry = |row: usize, column: usize| ((row & 3) ^ (3 * (column & 1))) as i8;
         let rows = Rows { width: 16, entries: (0..256).map(|at| entry(at / 16, at % 16)).collect() };
         let server = suite.key();
-        let (compute, mut errors) = (server.compute(), Vec::new());
+        let compute = server.compute();
+        let mut errors = Vec::new();
         for batch in 0..samples / 8 {
             let places: Vec<_> = (8 * batch..8 * batch + 8).map(|at| (at % 16, (at + at / 16) % 16)).collect();
             let mut encrypt = |value: usize| random.encryption(key.extracted(), DIGIT_STEP * value as u32);

@@ -62,7 +62,8 @@ impl Expander {
     pub(super) fn derive_level(&self, level: usize, workspace: &mut Workspace) {
         let mut glwe: WideGlwe = [vec![0; WIDE.degree], vec![0; WIDE.degree]];
         glwe[0][0] = 1 << (128 - TREE_GADGET.base_log * (level as u32 + 1));
-        let (mut moved, mut rows) = (glwe.clone(), Vec::new());
+        let mut moved = glwe.clone();
+        let mut rows = Vec::new();
         for turn in 1..=1u32 << (TREE_DEPTH - 1) {
             for (poly, moved) in glwe.iter().zip(&mut moved) {
                 substitute(poly, 5, moved, |word, sign| if sign < 0 { word.wrapping_neg() } else { word });

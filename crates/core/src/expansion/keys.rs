@@ -86,7 +86,8 @@ pub fn write_pack(
     let weights = set.packed_weights();
     let message = |at: usize| {
         let value = pack * PACK_VALUES + at / 2;
-        let (ggsw, bits) = (value / weights.len(), weights[value % weights.len()]);
+        let ggsw = value / weights.len();
+        let bits = weights[value % weights.len()];
         if at / 2 >= PACK_VALUES || ggsw >= set.ggsws() {
             return 0;
         }

@@ -171,7 +171,8 @@ impl PackedKey {
     /// Takes what [`PackedKey::save`] wrote in place of expanding. Anything else is refused, and changes nothing.
     pub fn load(&self, from: &mut dyn Read) -> io::Result<()> {
         let mut hasher = blake3::Hasher::new_keyed(self.fingerprint().as_bytes());
-        let (mut bytes, mut steps) = (Vec::new(), Vec::new());
+        let mut bytes = Vec::new();
+        let mut steps = Vec::new();
         for _ in 0..self.set.steps() {
             let mut step = RotationKey::empty_step(&self.fft, &self.set);
             bytes.resize(step.points().len(), [0; 8]);

@@ -256,3 +256,20 @@ pub fn read_parts(mut bytes: &[u8]) -> Result<(KeyId, Vec<SeededPart<'_>>)> {
         bytes = rest;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn within_a_family_all_segments_of_a_task_share_one_short_key() {
+        for family in [Family::Classic, Family::Compact] {
+            for task in [Task::Bootstrap, Task::Transcipher, Task::CircuitBootstrap] {
+                let segments = Part::ALL.iter().filter(|part| part.is_of(family)).flat_map(|part| part.segments());
+                let mut keys: Vec<_> = segments.filter(|at| at.serves(task)).filter_map(|at| at.short_key()).collect();
+                keys.dedup();
+                assert_eq!(keys.len(), 1, "{family:?} {task:?}");
+            }
+        }
+    }
+}

@@ -60,7 +60,8 @@ impl TraceKey {
     fn partial_trace(&self, glwe: Glwe<u64>, steps: u32, workspace: &mut Workspace) -> Glwe<u64> {
         // Dividing first cancels the trace's gain, so the input's noise is not amplified.
         let levels = self.ring.degree.ilog2();
-        let (mut sum, mut moved) = (glwe.divide(steps), Glwe::zero(&self.ring));
+        let mut sum = glwe.divide(steps);
+        let mut moved = Glwe::zero(&self.ring);
         for level in (levels - steps + 1..=levels).rev() {
             Self::automorphism(level, &sum, &mut moved);
             self.switches[level as usize - 1].add_switched(&moved, &mut sum, workspace);

@@ -57,7 +57,8 @@ pub fn failure_bounds() -> Bounds {
     [bootstraps(), results(), around_selectors()].concat()
 }
 
-/// What is taken off a margin by setting gates apart: twice the smallest weight of the key switch's gadget.
+/// Each gate's input is moved a little, so that no two gates round alike (`set_apart` in `digits/execute.rs`). That takes
+/// this much off the margin: twice the smallest weight of the key switch's gadget.
 fn nudge(set: &BootstrapSet) -> f64 {
     2f64.powi(1 - set.switching.gadget.precision() as i32)
 }
