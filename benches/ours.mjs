@@ -56,8 +56,14 @@ export async function localAdditions() {
   return work;
 }
 
-/** Makes a client key, and returns the work to time: making parts of its key, whose size in bytes is the answer. */
-export async function keygenInNode(parts = ["compute", "lwr", "packing"]) {
+/** The key parts of the README's job, in each family. */
+export const FIRST_PARTS = { compact: ["compact", "packing"], classic: ["compute", "lwr", "packing"] };
+
+/**
+ * Makes a client key, and returns the work to time: making parts of its key, whose size in bytes is the answer.
+ * @param {string[]} parts
+ */
+export async function keygenInNode(parts) {
   const client = await Client.create();
   return async () => {
     let bytes = 0;

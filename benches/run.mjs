@@ -5,10 +5,10 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 
-import { chromiumRows } from "./browser.mjs";
+import { chromiumRows, firstAnswerRows } from "./browser.mjs";
 import { chart } from "./chart.mjs";
 import { loadRows } from "./load.mjs";
-import { clientBytes, keygenInNode, nativeRound, processorSeconds, uploadOverhead } from "./ours.mjs";
+import { clientBytes, FIRST_PARTS, keygenInNode, nativeRound, processorSeconds, uploadOverhead } from "./ours.mjs";
 import { npmPeerKeygen } from "./peers.mjs";
 import { bestOf, seen, SPEED_ROWS, stopPeer } from "./speeds.mjs";
 
@@ -24,36 +24,37 @@ function progress(message) {
   if (process.stderr.isTTY) process.stderr.write(`\r\u001b[K${message}`);
 }
 
+/**
+ * A round of making key parts, for `bestOf`. It notes their size in `sizes`, under `name`.
+ * @type {(name: string, parts: string[], sizes: Record<string, number>) => () => Promise<number>}
+ */
+const keygenRound = (name, parts, sizes) => async () => {
+  const make = await keygenInNode(parts);
+  return processorSeconds(async () => (sizes[name] = await make()));
+};
+
 /** @type {Record<string, () => Row | Promise<Row | Row[]>>} */
 const ROWS = {
   ...SPEED_ROWS,
   async "server-key"() {
     const peerRound = await npmPeerKeygen();
-    let bytes = 0;
-    const [theirs, ours] = await bestOf(
-      KEYGEN_ROUNDS,
-      () => processorSeconds(peerRound()),
-      async () => {
-        const make = await keygenInNode();
-        return processorSeconds(async () => (bytes = await make()));
-      },
-    );
-    return {
-      figure: "server key (compute, lwr and packing) in WebAssembly",
-      measured: `${(theirs / ours).toFixed(1)} times as fast as npm \`tfhe\` (${ours.toFixed(2)} s against ${theirs.toFixed(2)} s), ${megabytes(bytes)}`,
-    };
+    const [families, sizes] = [Object.entries(FIRST_PARTS), {}];
+    const rounds = families.map(([family, parts]) => keygenRound(family, parts, sizes));
+    const [theirs, ...ours] = await bestOf(KEYGEN_ROUNDS, () => processorSeconds(peerRound()), ...rounds);
+    return families.map(([family, parts], at) => ({
+      figure: `${family} server key (${parts.join(", ")}) in WebAssembly`,
+      measured: `${(theirs / ours[at]).toFixed(1)} times as fast as npm \`tfhe\` (${ours[at].toFixed(3)} s against ${theirs.toFixed(2)} s), ${megabytes(sizes[family])}`,
+    }));
   },
   chromium: chromiumRows,
+  "first-answer": firstAnswerRows,
   async "circuit-key"() {
-    let bytes = 0;
-    const [best] = await bestOf(KEYGEN_ROUNDS, async () => {
-      const make = await keygenInNode(["circuit"]);
-      return processorSeconds(async () => (bytes = await make()));
-    });
-    return {
-      figure: "the circuit part, made in WebAssembly",
-      measured: `${megabytes(bytes)}, in ${best.toFixed(2)} s`,
-    };
+    const [parts, sizes] = [["compact-circuit", "circuit"], {}];
+    const times = await bestOf(KEYGEN_ROUNDS, ...parts.map((part) => keygenRound(part, [part], sizes)));
+    return parts.map((part, at) => ({
+      figure: `the ${part} part, made in WebAssembly`,
+      measured: `${megabytes(sizes[part])}, in ${times[at].toFixed(3)} s`,
+    }));
   },
   async upload() {
     const overhead = await uploadOverhead();

@@ -39,7 +39,7 @@ try {
   row("make and upload the server key (once)", keyBytes, keyTime);
 
   const [result, evaluateTime] = await timed(() => server.evaluate(loan, [upload]));
-  row("transcipher and evaluate, on the server", result.length, evaluateTime);
+  row("expand that key (once), and evaluate", result.length, evaluateTime);
 
   const [{ approved }, decryptTime] = await timed(() => client.decrypt(result));
   row("decrypt the result", undefined, decryptTime);

@@ -16,8 +16,8 @@ export default {
     const application = await request.json().catch(() => undefined);
     const client = await Client.import(Uint8Array.from(atob(env.FHEATHER_SECRET), (byte) => byte.charCodeAt(0)));
     try {
-      const server = await client.connect(env.FHEATHER_URL);
-      // The first request also makes the server key and uploads it.
+      const server = await client.connect(env.FHEATHER_URL, { signal: request.signal });
+      // The first request also makes a server key of about a megabyte, and uploads it.
       return Response.json(await server.run(loan, application, { signal: request.signal }));
     } catch (error) {
       if (!(error instanceof FheatherError)) throw error;

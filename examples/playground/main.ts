@@ -4,14 +4,13 @@ import { fileView, modeRows } from "./bytes.js";
 import { byId, element } from "./dom.js";
 import { scenarios, type Scenario } from "./scenarios.js";
 import { Timeline } from "./timeline.js";
-import { duration, explain } from "./wording.js";
+import { activity, duration, explain } from "./wording.js";
 
 /** Filled in by serve.mjs. */
 declare const SERVER_URL: string;
 
-const ACTIVITIES = { keys: "Sending the server key", upload: "Sending the server key", evaluate: "Evaluating" };
-
 const form = byId("job") as HTMLFormElement;
+const progressBar = byId("progress") as HTMLProgressElement;
 const owner = Client.create();
 let local: LocalServer | undefined;
 /** Ends the work for the form as it was, when the form changes or a run starts. */
@@ -44,6 +43,7 @@ function reset(): AbortSignal {
   running?.abort();
   setRunning(undefined);
   for (const id of ["answer", "upload", "result", "error", "status"]) put(id);
+  progressBar.value = 0;
   put("timeline", ...new Timeline().rows("waiting"));
   current = new AbortController();
   return current.signal;
@@ -85,14 +85,15 @@ async function job(timeline: Timeline, signal: AbortSignal): Promise<void> {
   }
   function onProgress(progress: Progress): void {
     timeline.report(progress);
-    say(`${ACTIVITIES[progress.stage]}…`);
+    progressBar.value = progress.fraction ?? 0;
+    say(`${activity(progress)}…`);
   }
 
   const chosen = scenario();
   const client = await unlessStopped(owner);
   const upload = await unlessStopped(timeline.measure("encrypt", () => encrypt(client)));
   put("upload", await unlessStopped(fileView(upload)));
-  const server = await unlessStopped(client.connect(await target()));
+  const server = await client.connect(await target(), { signal });
   const result = await server.evaluate(chosen.program, [upload], { signal, onProgress });
   const answer = await timeline.measure("decrypt", () => client.decrypt(result));
   put("result", await unlessStopped(fileView(result)));

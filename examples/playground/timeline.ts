@@ -7,6 +7,7 @@ const LABELS = {
   encrypt: "Encrypt",
   keys: "Make server key",
   upload: "Send server key",
+  expand: "Expand server key",
   evaluate: "Evaluate",
   decrypt: "Decrypt",
 } as const;
@@ -27,6 +28,7 @@ export class Timeline {
   #spans: Span[] = [];
   /** When something was last heard of. Work that is reported next began then. */
   #latest = 0;
+  #current: Step | undefined;
 
   get elapsed(): number {
     return performance.now() - this.#start;
@@ -40,16 +42,18 @@ export class Timeline {
     return value;
   }
 
-  report({ stage, done, total }: Progress): void {
-    // An evaluation that was turned away for want of a key part did no work.
-    if (stage !== "evaluate") this.#spans = this.#spans.filter(({ step }) => step !== "evaluate");
+  report({ stage, done, total, expanding }: Progress): void {
+    // A job that was turned away for want of a key part did no work.
+    if (stage !== "evaluate") this.#spans = this.#spans.filter(({ step }) => step !== "evaluate" && step !== "expand");
+    const step = expanding ? "expand" : stage;
     const end = this.elapsed;
-    const last = this.#of(stage).at(-1);
-    if (last !== undefined && (stage === "evaluate" || (last.total === total && last.done <= done))) {
-      Object.assign(last, { end, done, total });
-    } else {
-      this.#spans.push({ step: stage, start: this.#latest, end, done, total });
-    }
+    // Each key part has a size of its own.
+    const span = this.#of(step).find((other) => other.total === total && other.done <= done);
+    // The wait for a job that begins by expanding was no evaluation.
+    if (expanding) this.#spans = this.#spans.filter((other) => other.step !== "evaluate" || other.done > 0);
+    if (span === undefined) this.#spans.push({ step, start: this.#latest, end, done, total });
+    else Object.assign(span, { end, done });
+    this.#current = step;
     this.#latest = end;
   }
 
@@ -59,7 +63,7 @@ export class Timeline {
     return Object.entries(LABELS).map(([step, label]) => {
       const spans = this.#of(step as Step);
       const times = spans.map(({ start, end, done, total }, index) => {
-        const open = index === spans.length - 1 && done < total;
+        const open = step === this.#current && index === spans.length - 1 && done < total;
         return [start, open ? now : end] as const;
       });
       const spent = times.reduce((sum, [start, end]) => sum + end - start, 0);

@@ -1,5 +1,5 @@
 // Numbers and failures, in words.
-import { FheatherError, type ErrorCode } from "fheather";
+import { FheatherError, type ErrorCode, type Progress } from "fheather";
 
 export const count = (value: number): string => value.toLocaleString("en-US");
 
@@ -9,6 +9,12 @@ export const size = (bytes: number): string =>
 export function duration(milliseconds: number): string {
   if (milliseconds >= 1000) return `${(milliseconds / 1000).toFixed(2)} s`;
   return `${milliseconds.toFixed(milliseconds < 10 ? 1 : 0)} ms`;
+}
+
+export function activity({ stage, expanding, retrying }: Progress): string {
+  if (retrying) return "Waiting for the server";
+  if (expanding) return "Expanding the server key";
+  return stage === "evaluate" ? "Evaluating" : "Sending the server key";
 }
 
 const LEADS: Partial<Record<ErrorCode, string>> = {

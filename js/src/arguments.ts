@@ -75,6 +75,7 @@ const OPTIONS = {
   keep: STRINGS,
   mode: STRING,
   parts: STRINGS,
+  classic: BOOLEAN,
   create: BOOLEAN,
   faster: BOOLEAN,
   secret: ["bytes", (value) => typeof value === "object" && value !== null],

@@ -20,8 +20,8 @@ import { LocalServer } from "./server/backend.js";
  */
 export function localServer(): LocalServer {
   const host = new LocalHost();
-  return new LocalServer(async (keyId, closers) => {
-    const connection = new Connection(host, keyId, closers);
+  return new LocalServer(async (keyId, classic, closers) => {
+    const connection = new Connection(host, keyId, classic, closers);
     await compileEvaluator();
     return connection;
   });

@@ -1,6 +1,6 @@
 //! How errors and bytes cross between Rust and JavaScript.
 
-use fheather_core::Error;
+use fheather_core::{Error, Part};
 use wasm_bindgen::prelude::*;
 use zeroize::Zeroize;
 
@@ -25,6 +25,17 @@ pub fn wipe_stack() {
     // No call goes as deep.
     let mut stack = [0u64; 8192];
     stack.zeroize();
+}
+
+/// Reads the names of key parts.
+pub fn parse_parts(names: &[String]) -> Result<Vec<Part>, Error> {
+    names.iter().map(|name| name.parse()).collect()
+}
+
+/// The size of a key part, in bytes.
+#[wasm_bindgen(js_name = partBytes)]
+pub fn part_bytes(name: &str) -> Result<usize, Failure> {
+    Ok(name.parse::<Part>()?.byte_len())
 }
 
 /// What a failed call throws.

@@ -1,11 +1,11 @@
 //! All that needs the secret key or the public key.
 
-use fheather_core::{Error, Part, PublicKey, SecretKey, ServerKeyStream};
+use fheather_core::{Error, PublicKey, SecretKey, ServerKeyStream};
 use wasm_bindgen::prelude::*;
 use zeroize::Zeroizing;
 
 use crate::aes::Fields;
-use crate::boundary::{Bytes, Failure};
+use crate::boundary::{Bytes, Failure, parse_parts};
 use crate::values::Values;
 
 /// A secret key, wiped when freed.
@@ -66,14 +66,10 @@ impl Secret {
         Ok(Bytes::copy_of(&self.0.public_key()?.to_bytes()))
     }
 
-    /// Starts a server key of the named parts, or of all.
+    /// Starts a server key of the named parts.
     #[wasm_bindgen(js_name = serverKey)]
-    pub fn server_key(&self, parts: Option<Vec<String>>) -> Result<KeyChunks, Failure> {
-        let parts = match parts {
-            Some(names) => names.iter().map(|name| name.parse()).collect::<Result<_, _>>()?,
-            None => Part::ALL.to_vec(),
-        };
-        let stream = self.0.server_key(&parts)?;
+    pub fn server_key(&self, parts: Vec<String>) -> Result<KeyChunks, Failure> {
+        let stream = self.0.server_key(&parse_parts(&parts)?)?;
         Ok(KeyChunks { total: stream.byte_len(), stream })
     }
 }

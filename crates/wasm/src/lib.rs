@@ -8,6 +8,8 @@ mod boundary;
 #[cfg(not(feature = "evaluator"))]
 mod client;
 #[cfg(feature = "evaluator")]
+mod cost;
+#[cfg(feature = "evaluator")]
 mod local;
 #[cfg(not(feature = "evaluator"))]
 mod summary;

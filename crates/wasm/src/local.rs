@@ -2,14 +2,11 @@
 
 use std::num::NonZeroUsize;
 
-use fheather_core::{Ciphertext, Code, Error, Evaluation, Part, Program, ServerKey, Setup};
+use fheather_core::{Ciphertext, Code, Error, Evaluation, Program, ServerKey, Setup};
 use wasm_bindgen::prelude::*;
 
 use crate::boundary::{Bytes, Failure};
-
-fn names(parts: &[Part]) -> Vec<String> {
-    parts.iter().map(Part::to_string).collect()
-}
+use crate::cost::{Cost, names};
 
 /// The prepared parts of one server key.
 #[wasm_bindgen]
@@ -31,13 +28,6 @@ impl Prepared {
     pub fn parts(&self) -> Vec<String> {
         names(&self.0.parts())
     }
-}
-
-/// The key parts that a program needs, with its inputs in one upload of the given mode, and if `faster` the optional ones.
-#[wasm_bindgen(js_name = partsFor)]
-pub fn parts_for(program: &[u8], mode: &str, faster: bool) -> Result<Vec<String>, Failure> {
-    let cost = Program::from_json(program)?.cost(mode.parse()?)?;
-    Ok(names(&[cost.parts, if faster { cost.optional_parts } else { Vec::new() }].concat()))
 }
 
 /// What a job takes besides its program, gathered piece by piece.
@@ -89,23 +79,20 @@ impl Job {
         Ok(Self(Evaluation::with(&Program::from_json(program)?, std::mem::take(&mut binding.0))?))
     }
 
-    /// The key parts that it needs.
-    pub fn parts(&self) -> Vec<String> {
-        names(&self.0.cost().parts)
+    /// What it takes.
+    pub fn cost(&self) -> Cost {
+        Cost(self.0.cost().clone())
     }
 
-    /// Further parts, which make it faster.
-    #[wasm_bindgen(js_name = optionalParts)]
-    pub fn optional_parts(&self) -> Vec<String> {
-        names(&self.0.cost().optional_parts)
+    /// The time model's estimate of the expansion that is still to do. It fixes the key parts that the job uses.
+    #[wasm_bindgen(js_name = expansionLeft)]
+    pub fn expansion_left(&self, key: &Prepared) -> Result<f64, Failure> {
+        let expansions = self.0.expansions(&key.0)?;
+        let unfinished = expansions.iter().filter(|expansion| !expansion.is_finished());
+        Ok(unfinished.map(|expansion| expansion.seconds() * (1.0 - expansion.share_done())).sum())
     }
 
-    /// The rotations that it takes.
-    pub fn rotations(&self) -> usize {
-        self.0.cost().rotations
-    }
-
-    /// Does one batch and gives the rotations done so far, or nothing once all are.
+    /// Does one batch, or one unit of expansion, and gives the rotations done so far, or nothing once all are.
     pub fn step(&mut self, key: &Prepared) -> Result<Option<usize>, Failure> {
         self.0.advance(&key.0, NonZeroUsize::MIN, &[])?;
         Ok(self.0.unfinished())

@@ -22,6 +22,11 @@ impl Summary {
         self.0.key_id.to_string()
     }
 
+    /// The mode of an upload.
+    pub fn mode(&self) -> Option<String> {
+        self.0.mode.map(|mode| mode.to_string())
+    }
+
     /// The number of fields.
     pub fn count(&self) -> usize {
         self.0.fields.len()

@@ -248,11 +248,11 @@ export class Client {
    * import { Client } from "fheather";
    *
    * const client = await Client.create();
-   * const file = await new Response(client.serverKey({ parts: ["lwr"] })).blob();
+   * const file = await new Response(client.serverKey({ parts: ["compact", "packing"] })).blob();
    * ```
    */
   serverKey(options: ServerKeyOptions = {}): ReadableStream<Uint8Array<ArrayBuffer>> {
-    checkOptions(options, ["parts", "onProgress", "signal"]);
+    checkOptions(options, ["parts", "classic", "onProgress", "signal"]);
     return keyStream(this.#key(), this.#closers, options);
   }
 

@@ -50,11 +50,6 @@ export class PublicKey {
    * Connects like `client.connect`. Storing works at once, and evaluating after the key's owner has called `prepare`.
    */
   async connect(target: string | URL | LocalServer, options: ConnectOptions = {}): Promise<PublicServer> {
-    return new PublicServer(this.keyId, await connect(target, options, this.keyId), async (parts) => {
-      const message =
-        `the server lacks parts of the key ${this.keyId}: ${parts.join(", ")}; ` +
-        "the key's owner must first call server.prepare with this program";
-      throw new FheatherError("not-found", message);
-    });
+    return new PublicServer(this.keyId, await connect(target, options, this.keyId));
   }
 }

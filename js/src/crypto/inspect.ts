@@ -36,11 +36,11 @@ export interface FileSummary {
  * ```
  */
 export function inspect(bytes: Bytes): Promise<FileSummary> {
-  return readFile(bytes, "the file to inspect", summaryOf);
+  return readFile(bytes, "the file to inspect", (file) => summaryOf(file)[0]);
 }
 
-/** The module must be loaded, and the file's size checked. */
-export function summaryOf(file: Uint8Array): FileSummary {
+/** Also gives the mode of an upload. The module must be loaded, and the file's size checked. */
+export function summaryOf(file: Uint8Array): [summary: FileSummary, mode: string | undefined] {
   return callWasm(() =>
     freeing(summarize(file), (summary) => {
       const entry = (_: unknown, index: number): [string, ValueType] => {
@@ -48,7 +48,7 @@ export function summaryOf(file: Uint8Array): FileSummary {
         return [name, type];
       };
       const types = Object.fromEntries(Array.from({ length: summary.count() }, entry));
-      return { kind: summary.kind() as FileSummary["kind"], keyId: summary.keyId(), types };
+      return [{ kind: summary.kind() as FileSummary["kind"], keyId: summary.keyId(), types }, summary.mode()];
     }),
   );
 }

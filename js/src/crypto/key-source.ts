@@ -13,7 +13,7 @@ type Chunk = Uint8Array<ArrayBuffer>;
 export class KeySource {
   readonly total: number;
   readonly #secret: Secret;
-  readonly #parts: string[] | undefined;
+  readonly #parts: string[];
   /** The generator in this thread. Creating it early refuses bad parts at once. It is undefined after `close`. */
   #chunks: KeyChunks | undefined;
   #starting: Promise<void> | undefined;
@@ -23,7 +23,7 @@ export class KeySource {
   #ahead: Promise<Chunk[]> | undefined;
 
   /** `secret` must outlive the source. */
-  constructor(secret: Secret, parts: string[] | undefined) {
+  constructor(secret: Secret, parts: string[]) {
     this.#secret = secret;
     this.#parts = parts;
     this.#chunks = callWasm(() => secret.serverKey(parts));

@@ -1,20 +1,8 @@
 // The server key as a stream, made as fast as it is read and without blocking the page.
-import { abortError } from "../error.js";
+import { abortError, FheatherError, quote } from "../error.js";
 import type { Secret } from "../generated/client.js";
+import { partNames, type CompactKeyPart, type KeyPart } from "./key-parts.js";
 import { KeySource } from "./key-source.js";
-
-/**
- * A part of the server key: `compute` evaluates, `lwr` reads uploads of the default mode, `packing` packs results,
- * and `circuit` serves large tables and AES.
- *
- * @example
- * ```ts
- * import type { KeyPart } from "fheather";
- *
- * const enoughForSeededUploads: KeyPart[] = ["compute", "packing"];
- * ```
- */
-export type KeyPart = "compute" | "lwr" | "packing" | "circuit" | "pairs" | "circuit-pairs";
 
 /**
  * The progress of a call, as `onProgress` receives it.
@@ -23,7 +11,7 @@ export type KeyPart = "compute" | "lwr" | "packing" | "circuit" | "pairs" | "cir
  * ```ts
  * import type { Progress } from "fheather";
  *
- * const describe = ({ stage, done, total }: Progress) => `${stage}: ${Math.floor((100 * done) / total)}%`;
+ * const describe = ({ stage, fraction = 0 }: Progress) => `${stage}: ${Math.floor(100 * fraction)}%`;
  * ```
  */
 export interface Progress {
@@ -34,6 +22,15 @@ export interface Progress {
   readonly stage: "keys" | "upload" | "evaluate";
   readonly done: number;
   readonly total: number;
+  /**
+   * The share of the whole call that is done. It never falls, and ends at 1. Every report has it: it is optional only
+   * so that a `Progress` of your own making need not.
+   */
+  readonly fraction?: number;
+  /** True in the stage `evaluate` while the server expands a compact key part, which counts no rotations. */
+  readonly expanding?: boolean;
+  /** While the server is unreachable or busy and a request is being tried again, the latest error. */
+  readonly retrying?: FheatherError;
 }
 
 /**
@@ -43,12 +40,14 @@ export interface Progress {
  * ```ts
  * import type { ServerKeyOptions } from "fheather";
  *
- * const options: ServerKeyOptions = { parts: ["compute"], signal: AbortSignal.timeout(60_000) };
+ * const options: ServerKeyOptions = { parts: ["compact", "packing"], signal: AbortSignal.timeout(60_000) };
  * ```
  */
 export interface ServerKeyOptions {
   /** The parts to make. By default, all. */
-  readonly parts?: readonly KeyPart[] | undefined;
+  readonly parts?: readonly KeyPart[] | readonly (KeyPart | CompactKeyPart)[] | undefined;
+  /** Makes only classic parts: by default, all six. */
+  readonly classic?: boolean | undefined;
   /** Called after each chunk. */
   readonly onProgress?: ((progress: Progress) => void) | undefined;
   /** Fails the stream with the code `aborted`. */
@@ -64,9 +63,15 @@ export interface ServerKeyOptions {
 export function keyStream(
   secret: Secret,
   running: Set<(reason: unknown) => void>,
-  { parts, onProgress, signal }: ServerKeyOptions,
+  { classic, parts, onProgress, signal }: ServerKeyOptions,
 ): ReadableStream<Uint8Array<ArrayBuffer>> {
-  const source = new KeySource(secret, parts && [...parts]);
+  const names = partNames(classic);
+  const stray = classic ? parts?.find((part) => !names.includes(part)) : undefined;
+  if (stray !== undefined) {
+    const message = `${quote(stray)} is not a classic key part; those are ${names.join(", ")}`;
+    throw new FheatherError("invalid-value", message, { field: "parts" });
+  }
+  const source = new KeySource(secret, [...(parts ?? names)]);
   const { total } = source;
   let done = 0;
   let stream: ReadableStreamDefaultController;
@@ -93,7 +98,7 @@ export function keyStream(
     }
     done += chunk.length;
     stream.enqueue(chunk);
-    onProgress?.({ stage: "keys", done, total });
+    onProgress?.({ stage: "keys", done, total, fraction: done / total });
   }
 
   return new ReadableStream(

@@ -12,7 +12,7 @@ export class KeyMaker {
   #secret: Secret | undefined;
   #chunks: KeyChunks | undefined;
 
-  start(secret: Uint8Array, parts: string[] | undefined): void {
+  start(secret: Uint8Array, parts: string[]): void {
     try {
       this.#chunks = call(() => (this.#secret = Secret.fromBytes(secret)).serverKey(parts));
     } finally {

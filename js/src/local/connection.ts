@@ -1,15 +1,10 @@
 // A local server as a back end: it passes each call on to the engine.
 import { FheatherError, quote, unlessAborted } from "../error.js";
-import type { Backend, Closers, Deposit, Outcome, PartSource, Request } from "../server/backend.js";
+import type { Backend, Closers, Deposit, Needs, Outcome, PartSource, Request, Work } from "../server/backend.js";
 import type { Handle, Handles, StoredValue } from "../server/handle.js";
+import { JOB } from "../server/meter.js";
 import { closedError } from "./engine.js";
 import type { Engine, LocalHost } from "./host.js";
-
-/**
- * From this many rotations on, the optional key parts save more time than they take to generate. Locally they need no
- * upload.
- */
-const LONG_ROTATIONS = 128;
 
 let lastJobId = 0;
 
@@ -46,15 +41,17 @@ function watch(host: Reference, keyId: string, closers?: Closers): { closed: boo
 /** One key's connection to a local server. */
 export class Connection implements Backend {
   readonly place: unknown;
+  /** Nothing is sent: this is the time to prepare a part. */
+  readonly byteSeconds = 4e-9;
   readonly #host: LocalHost;
   readonly #keyId: string;
-  readonly #hasSecret: boolean;
+  readonly #classic: boolean;
   readonly #client: { readonly closed: boolean };
 
-  constructor(host: LocalHost, keyId: string, closers?: Closers) {
+  constructor(host: LocalHost, keyId: string, classic: boolean, closers?: Closers) {
     this.place = this.#host = host;
     this.#keyId = keyId;
-    this.#hasSecret = closers !== undefined;
+    this.#classic = classic;
     this.#client = watch(weakly(host), keyId, closers);
   }
 
@@ -66,9 +63,9 @@ export class Connection implements Backend {
     await this.#use(signal, ({ call }) => call("deleteKey", keyId));
   }
 
-  async partsFor(program: Request["program"], mode: string, faster: boolean, signal?: AbortSignal): Promise<string[]> {
-    const file = await fileOf(program);
-    return this.#use(signal, ({ call }) => call("partsFor", file, mode, faster));
+  async plan({ keyId, program, mode, faster, signal }: Work): Promise<Needs> {
+    const [file, wishes] = [await fileOf(program), { classic: this.#classic, faster, canSupply: true }];
+    return this.#use(signal, ({ call }) => call("plan", keyId, file, mode, wishes));
   }
 
   async program(name: string): Promise<never> {
@@ -100,28 +97,32 @@ export class Connection implements Backend {
   }
 
   async evaluate(request: Request): Promise<Outcome> {
-    const { program, inputs, handles, keep, seed, supply, signal, onProgress } = request;
+    const { program, inputs, handles, keep, seed, faster, canSupply, supply, signal, meter } = request;
     const [file, files] = await Promise.all([fileOf(program), Promise.all(inputs.map(bytesOf))]);
     const order = { keyId: this.#keyId, handles, keep, seed };
+    const wishes = { classic: this.#classic, faster, canSupply };
     const id = ++lastJobId;
     return this.#host.use(async ({ call }) => {
       try {
-        const needs = await this.#ifWanted(signal, () => call("startJob", id, file, files, order));
-        const { parts, optionalParts, rotations } = needs;
-        const held = await this.keyParts(this.#keyId, signal);
-        const missing = parts.filter((part) => !held.includes(part));
-        if (missing.length > 0) await supply(missing, request);
-        const worthwhile = optionalParts.filter((part) => rotations >= LONG_ROTATIONS && !held.includes(part));
-        if (this.#hasSecret) await supply(worthwhile, request);
+        const needs = await this.#ifWanted(signal, () => call("startJob", id, file, files, order, wishes));
+        const { missingParts, rotations, seconds } = needs;
+        meter.expect(JOB, seconds);
+        if (missingParts.length > 0) await supply(missingParts, request);
 
         const total = Math.max(1, rotations);
-        let outcome: number | Outcome = 0;
-        while (typeof outcome === "number") {
-          if (outcome < total) onProgress?.({ stage: "evaluate", done: outcome, total });
-          outcome = await this.#ifWanted(signal, () => call("stepJob", id));
+        meter.report({ stage: "evaluate", done: 0, total });
+        for (let wholeExpansion = 0; ; ) {
+          const step = await this.#ifWanted(signal, () => call("stepJob", id));
+          if ("result" in step) {
+            meter.finish("evaluate", total);
+            return step;
+          }
+          const { done, expansion } = step;
+          if (done >= total) continue;
+          wholeExpansion = Math.max(wholeExpansion, expansion);
+          meter.advance(JOB, (wholeExpansion - expansion + (seconds * done) / total) / (wholeExpansion + seconds));
+          meter.report({ stage: "evaluate", done, total, ...(expansion > 0 && { expanding: true }) });
         }
-        onProgress?.({ stage: "evaluate", done: total, total });
-        return outcome;
       } finally {
         // A failure is ignored: an engine that has failed no longer holds the job.
         call("dropJob", id).catch(() => undefined);

@@ -1,21 +1,24 @@
 // All the state and logic of a local server. It runs in a worker or in the caller's thread, so its methods are
 // synchronous, and their arguments and results are limited to what `postMessage` can carry.
 import { FheatherError } from "../error.js";
-import { Binding, Failure, Job, partsFor, Prepared } from "../generated/local.js";
+import { Binding, Cost, Failure, Job, Prepared } from "../generated/local.js";
 import { concatenate } from "../runtime/concatenate.js";
 import { caller } from "../runtime/wasm-module.js";
-import type { Outcome, Request } from "../server/backend.js";
+import type { Needs, Outcome, Request } from "../server/backend.js";
 import type { Handle, Handles, StoredValue } from "../server/handle.js";
 import type { Types } from "../values/types.js";
+import { needsOf, SLOWDOWN, type Wishes } from "./needs.js";
 import { LocalValues } from "./values.js";
 
 /** What a job takes besides its files. */
 type Order = Pick<Request, "keyId" | "handles" | "keep" | "seed">;
 
-interface Needs {
-  readonly parts: string[];
-  readonly optionalParts: string[];
-  readonly rotations: number;
+/** How far an unfinished job has come. */
+export interface Standing {
+  /** The rotations done. */
+  readonly done: number;
+  /** An estimate of the seconds of expansion that are left. */
+  readonly expansion: number;
 }
 
 const call = caller((thrown) => thrown instanceof Failure);
@@ -81,12 +84,12 @@ export class LocalEngine {
     if (values.size === 0) this.#values.delete(handle.keyId);
   }
 
-  partsFor(program: Uint8Array, mode: string, faster: boolean): string[] {
-    return call(() => partsFor(program, mode, faster));
+  plan(keyId: string, program: Uint8Array, mode: string, wishes: Wishes): Needs {
+    return call(() => needsOf(Cost.of(program, mode), this.keyParts(keyId), wishes));
   }
 
-  /** Lowers a program under an `id` of the caller's choice. Gives the key parts and the rotations that it needs. */
-  startJob(id: number, program: Uint8Array, inputs: Uint8Array[], order: Order): Needs {
+  /** Lowers a program under an `id` of the caller's choice, and gives what it needs. */
+  startJob(id: number, program: Uint8Array, inputs: Uint8Array[], order: Order, wishes: Wishes): Needs {
     const binding = call(() => new Binding(order.keyId, order.seed));
     try {
       const job = call(() => {
@@ -96,23 +99,23 @@ export class LocalEngine {
         return Job.lower(program, binding);
       });
       this.#jobs.set(id, { job, order });
-      return { parts: job.parts(), optionalParts: job.optionalParts(), rotations: job.rotations() };
+      return call(() => needsOf(job.cost(), this.keyParts(order.keyId), wishes));
     } finally {
       binding.free();
     }
   }
 
   /**
-   * Evaluates one batch, and returns the number of rotations done so far. After the last batch it ends the job, and
-   * returns its outcome instead.
+   * Evaluates one batch, or expands one unit of a key part, and says how far the job has come. After the last batch it
+   * ends the job, and returns its outcome instead.
    */
-  stepJob(id: number): number | Outcome {
+  stepJob(id: number): Standing | Outcome {
     const running = this.#jobs.get(id);
     const key = running && this.#keys.get(running.order.keyId);
     if (running === undefined || key === undefined) throw closedError();
     const { job, order } = running;
     const done = call(() => job.step(key));
-    if (done !== undefined) return done;
+    if (done !== undefined) return { done, expansion: SLOWDOWN * call(() => job.expansionLeft(key)) };
     const [result, kept] = call(() => [job.result(), job.kept()]);
     this.dropJob(id);
     return { result, kept: kept.length > 0 ? this.store(order.keyId, "", kept, order.keep, true) : {} };

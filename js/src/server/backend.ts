@@ -1,22 +1,38 @@
 // The interface of whatever computes for a client: a server over HTTP, or the evaluator of fheather/local.
 import type { Types } from "../values/types.js";
 import type { Handle, Handles, StoredValue } from "./handle.js";
-import type { EvaluateOptions } from "./options.js";
+import type { Meter, OnRetry } from "./meter.js";
+import type { CallOptions, Plan } from "./options.js";
 import type { RegisteredProgram } from "./registered.js";
 
-export interface Request extends EvaluateOptions {
+/** A program under a key: all that decides which key parts are wanted. */
+export interface Work extends CallOptions {
   readonly keyId: string;
-  /** A copy of the caller's seed, which later changes to the original do not affect. */
-  readonly seed: Uint8Array<ArrayBuffer> | undefined;
   /** The program's file, or its registered name. */
   readonly program: Blob | string;
+  /** The mode of the inputs or, if they have several, the one that takes the most work. */
+  readonly mode: string;
+  readonly faster: boolean;
+  readonly meter: Meter;
+}
+
+/** A plan, with the key parts that its bytes belong to. */
+export interface Needs extends Plan {
+  readonly missingParts: readonly string[];
+}
+
+export interface Request extends Work {
+  /** Whether the caller has the secret key, without which `supply` fails. */
+  readonly canSupply: boolean;
+  /** A copy of the caller's seed, which later changes to the original do not affect. */
+  readonly seed: Uint8Array<ArrayBuffer> | undefined;
   readonly inputs: readonly Blob[];
   /** For each input that is stored, the values to join. */
   readonly handles: Readonly<Record<string, readonly Handle[]>>;
   /** The outputs to store. */
   readonly keep: Types;
   /** Called with the key parts that the back end lacks. It resolves once they have been uploaded. */
-  readonly supply: (parts: readonly string[], options: EvaluateOptions) => Promise<void>;
+  readonly supply: (parts: readonly string[], work: Work) => Promise<void>;
 }
 
 export interface Outcome {
@@ -38,18 +54,20 @@ export interface PartSource {
   readonly open: () => ReadableStream<Uint8Array<ArrayBuffer>>;
   /** Called with the number of bytes that the back end has received. */
   readonly onSent: (bytes: number) => void;
+  readonly onRetry: OnRetry;
   readonly signal: AbortSignal;
 }
 
 export interface Backend {
   /** Identifies the server: all connections to one server have the same value. */
   readonly place: unknown;
+  /** An estimate of the seconds that it takes to receive one byte of a key part. */
+  readonly byteSeconds: number;
   /** The parts of a key that it holds. */
-  keyParts(keyId: string, signal?: AbortSignal): Promise<readonly string[]>;
+  keyParts(keyId: string, signal?: AbortSignal, onRetry?: OnRetry): Promise<readonly string[]>;
   putKeyPart(keyId: string, part: string, source: PartSource): Promise<void>;
   deleteKey(keyId: string, signal?: AbortSignal): Promise<void>;
-  /** The key parts that a program needs for an upload in the given mode and, if `faster`, the optional ones. */
-  partsFor(program: Request["program"], mode: string, faster: boolean, signal?: AbortSignal): Promise<readonly string[]>;
+  plan(work: Work): Promise<Needs>;
   program(name: string, signal?: AbortSignal): Promise<RegisteredProgram>;
   evaluate(request: Request): Promise<Outcome>;
   store(keyId: string, deposit: Deposit, signal?: AbortSignal): Promise<Handles>;
@@ -80,15 +98,15 @@ export class LocalServer {
    * @internal
    */
   readonly mark = "fheather/local";
-  readonly #open: (keyId: string, closers?: Closers) => Promise<Backend>;
+  readonly #open: (keyId: string, classic: boolean, closers?: Closers) => Promise<Backend>;
 
   /** @internal */
-  constructor(open: (keyId: string, closers?: Closers) => Promise<Backend>) {
+  constructor(open: (keyId: string, classic: boolean, closers?: Closers) => Promise<Backend>) {
     this.#open = open;
   }
 
   /** @internal */
-  open(keyId: string, closers?: Closers): Promise<Backend> {
-    return this.#open(keyId, closers);
+  open(keyId: string, classic: boolean, closers?: Closers): Promise<Backend> {
+    return this.#open(keyId, classic, closers);
   }
 }

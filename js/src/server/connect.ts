@@ -1,4 +1,5 @@
 import { checkOptions } from "../arguments.js";
+import { unlessAborted } from "../error.js";
 import type { Backend, Closers, LocalServer } from "./backend.js";
 import { Transport, type ConnectOptions } from "./http-transport.js";
 import { HttpApi } from "./http.js";
@@ -10,11 +11,9 @@ export async function connect(
   keyId: string,
   closers?: Closers,
 ): Promise<Backend> {
-  checkOptions(options, ["token", "fetch", "retryMs"]);
+  checkOptions(options, ["token", "fetch", "retryMs", "classic", "signal"]);
+  const { classic = false, signal } = options;
   const local = target as LocalServer | null | undefined;
-  if (local?.mark === "fheather/local") return local.open(keyId, closers);
-  const api = new HttpApi(new Transport(target, options));
-  // The likeliest cause of a failure here is a wrong address.
-  await api.keyParts(keyId, undefined, true);
-  return api;
+  if (local?.mark === "fheather/local") return unlessAborted(signal, () => local.open(keyId, classic, closers));
+  return HttpApi.open(new Transport(target, options), keyId, classic, signal);
 }

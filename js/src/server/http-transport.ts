@@ -2,6 +2,7 @@
 import { FheatherError, kindOf, throwIfAborted, unlessAborted } from "../error.js";
 import { exchange, refusalOf, refuseRedirect, type Exchange, type Reply } from "../runtime/http-exchange.js";
 import { pause } from "../runtime/pause.js";
+import type { OnRetry } from "./meter.js";
 
 /**
  * The options of `client.connect`.
@@ -20,10 +21,15 @@ export interface ConnectOptions {
   readonly fetch?: ((url: string, init: RequestInit) => Promise<Response>) | undefined;
   /** For how many milliseconds a request is tried again while the server is busy or away. By default, a minute. */
   readonly retryMs?: number | undefined;
+  /** Makes only classic key parts, which rest on the usual assumptions of TFHE and are thirty times as large. */
+  readonly classic?: boolean | undefined;
+  /** Fails `connect` with the code `aborted`. It has no effect on later calls. */
+  readonly signal?: AbortSignal | undefined;
 }
 
 export interface Call extends Omit<Exchange, "headers"> {
   readonly path: string;
+  readonly onRetry?: OnRetry | undefined;
 }
 
 /** The address to which paths are added. In a page it may be relative, as with `fetch`. */
@@ -67,7 +73,10 @@ export class Transport {
       });
       if (!(reply instanceof FheatherError)) {
         refuseRedirect(reply, this.base);
-        if (reply.status < 300 || reply.status === 409) return reply;
+        if (reply.status < 300 || reply.status === 409) {
+          if (deadline !== undefined) call.onRetry?.();
+          return reply;
+        }
         if (reply.status === 401 && mayRenew) {
           mayRenew = false;
           continue;
@@ -76,10 +85,22 @@ export class Transport {
       const [failure, asked] = reply instanceof FheatherError ? [reply, 0] : [this.refusal(reply), reply.waitMs];
       // Exponential backoff with jitter, so that clients which failed together do not retry together.
       const wait = asked + Math.min(200 << Math.min(tries, 5), 5000) * (0.5 + Math.random() / 2);
+      const wasRetrying = deadline !== undefined;
       deadline ??= Date.now() + Math.min(retryMs, call.hurry ? 1500 : Infinity);
-      if (!["busy", "unreachable"].includes(failure.code) || Date.now() + wait > deadline) throw failure;
+      const isPassing = ["busy", "unreachable"].includes(failure.code);
+      // A refusal is contact too, and the caller may go on after it.
+      if (wasRetrying && !isPassing) call.onRetry?.();
+      if (!isPassing || Date.now() + wait > deadline) throw failure;
+      call.onRetry?.(failure);
       await pause(wait, call.signal);
     }
+  }
+
+  /** The same, but a conflict is an error like any other. */
+  async ask(call: Call): Promise<Reply> {
+    const reply = await this.send(call);
+    if (reply.status === 409) throw this.refusal(reply);
+    return reply;
   }
 
   refusal(reply: Reply): FheatherError {

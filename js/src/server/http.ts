@@ -1,12 +1,14 @@
 // The server's HTTP interface.
 import { isList, isRecord, isStrings } from "../arguments.js";
-import { FheatherError } from "../error.js";
+import { bytesOfParts, partNames } from "../crypto/key-parts.js";
 import type { Reply } from "../runtime/http-exchange.js";
 import { randomId, toHex } from "../runtime/random-id.js";
 import { parseField, type Types } from "../values/types.js";
-import type { Backend, Deposit, Outcome, PartSource, Request } from "./backend.js";
+import type { Backend, Deposit, Needs, Outcome, PartSource, Request, Work } from "./backend.js";
 import { isHandle, type Handle, type Handles, type StoredValue } from "./handle.js";
-import type { Call, Transport } from "./http-transport.js";
+import { attemptJob } from "./http-job.js";
+import type { Transport } from "./http-transport.js";
+import { JOB, Meter, type OnRetry } from "./meter.js";
 import type { RegisteredProgram } from "./registered.js";
 
 /**
@@ -17,6 +19,13 @@ const PIECE_BYTES = 1 << 20;
 
 /** How many times an upload or a job is restarted after the server has lost its state. */
 const FRESH_STARTS = 5;
+
+/** The time of a rotation on classic parts and one AVX2 core, for a server that gives no estimate of its own. */
+const ROTATION_SECONDS = 0.008;
+const PAIRS_ROTATION_SECONDS = 0.0064;
+
+/** The weight of a job in a call's progress while there is no estimate for it. */
+const UNKNOWN_SECONDS = 2;
 
 function pathOf({ keyId, id, field }: Handle): string {
   return `keys/${keyId}/values/${encodeURIComponent(id)}?field=${encodeURIComponent(field)}`;
@@ -52,30 +61,71 @@ async function* pieces(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8
 
 export class HttpApi implements Backend {
   readonly place: string;
+  /** The link's speed is unknown, so this assumes 10 Mbit/s. */
+  readonly byteSeconds = 8e-7;
   readonly #transport: Transport;
+  /** Whether only classic parts are made. */
+  readonly #classic: boolean;
+  /** Whether the server takes compact parts. One that does not also ignores `family` and `faster`. */
+  readonly #knowsCompact: boolean;
 
-  constructor(transport: Transport) {
+  private constructor(transport: Transport, classic: boolean, knowsCompact: boolean) {
     this.place = transport.base;
     this.#transport = transport;
+    this.#classic = classic || !knowsCompact;
+    this.#knowsCompact = knowsCompact;
   }
 
-  /** The parts of a key that the server holds. */
-  async keyParts(keyId: string, signal?: AbortSignal, hurry = false): Promise<readonly string[]> {
-    return this.#parts({ method: "GET", path: `keys/${keyId}`, signal, hurry });
+  /** Checks that the server answers, and learns which parts it takes. */
+  static async open(transport: Transport, keyId: string, classic: boolean, signal?: AbortSignal): Promise<HttpApi> {
+    // The likeliest cause of a failure here is a wrong address, so it is not retried for long.
+    const { members } = await transport.ask({ method: "GET", path: `keys/${keyId}`, signal, hurry: true });
+    if (!isStrings(members.parts)) throw transport.impostor();
+    return new HttpApi(transport, classic, isStrings(members.knownParts) && members.knownParts.includes("compact"));
   }
 
-  async partsFor(program: Request["program"], mode: string, faster: boolean, signal?: AbortSignal): Promise<string[]> {
+  async keyParts(keyId: string, signal?: AbortSignal, onRetry?: OnRetry): Promise<readonly string[]> {
+    const { parts } = (await this.#transport.ask({ method: "GET", path: `keys/${keyId}`, signal, onRetry })).members;
+    if (!isStrings(parts)) throw this.#transport.impostor();
+    return parts;
+  }
+
+  async plan({ keyId, program, mode, faster, signal, meter }: Work): Promise<Needs> {
     const body = formFor(program);
     body.append("mode", mode);
-    return this.#parts({ method: "POST", path: "costs", body, signal }, faster);
+    const [path, onRetry] = [`costs?keyId=${keyId}&${this.#query(faster)}`, meter.onRetry("plan")];
+    const { members } = await this.#transport.ask({ method: "POST", path, body, signal, onRetry });
+    const { rotations, parts, optionalParts, plan } = members;
+    if (typeof rotations !== "number" || !isStrings(parts)) throw this.#transport.impostor();
+    const needs = (lacking: readonly string[], seconds: number): Needs => {
+      const missingParts = this.#makeable(lacking);
+      return { rotations, seconds, uploadBytes: bytesOfParts(missingParts), missingParts };
+    };
+    if (isRecord(plan) && isStrings(plan.missingParts) && typeof plan.seconds === "number") {
+      return needs(plan.missingParts, plan.seconds);
+    }
+    const held = await this.keyParts(keyId, signal, onRetry);
+    const wanted = faster && isStrings(optionalParts) ? [...parts, ...optionalParts] : parts;
+    const each = faster || held.includes("pairs") ? PAIRS_ROTATION_SECONDS : ROTATION_SECONDS;
+    return needs(wanted.filter((part) => !held.includes(part)), rotations * each);
+  }
+
+  #query(faster: boolean): string {
+    return `family=${this.#classic ? "classic" : "compact"}${faster ? "&faster=true" : ""}`;
+  }
+
+  /** A server may name parts that this package does not know, or that `classic` forbids. */
+  #makeable(parts: readonly string[]): string[] {
+    return parts.filter((part) => partNames(this.#classic).includes(part));
   }
 
   async deleteKey(keyId: string, signal?: AbortSignal): Promise<void> {
-    await this.#ask({ method: "DELETE", path: `keys/${keyId}`, signal });
+    await this.#transport.ask({ method: "DELETE", path: `keys/${keyId}`, signal });
   }
 
   async program(name: string, signal?: AbortSignal): Promise<RegisteredProgram> {
-    const { members } = await this.#ask({ method: "GET", path: `programs/${encodeURIComponent(name)}`, signal });
+    const path = `programs/${encodeURIComponent(name)}`;
+    const { members } = await this.#transport.ask({ method: "GET", path, signal });
     const typesOf = (fields: unknown): Types => {
       if (!isList(fields) || !fields.every(isRecord)) throw this.#transport.impostor();
       const parsed = fields.map((field) => parseField(field.name, field.type, "unsupported-version"));
@@ -86,13 +136,14 @@ export class HttpApi implements Backend {
 
   async store(keyId: string, { name, file }: Deposit, signal?: AbortSignal): Promise<Handles> {
     const path = `keys/${keyId}/values?name=${encodeURIComponent(name)}`;
-    return this.#stored((await this.#ask({ method: "POST", path, body: file, signal })).members).fields;
+    const { members } = await this.#transport.ask({ method: "POST", path, body: file, signal });
+    return this.#stored(members).fields;
   }
 
   async *list(keyId: string, prefix: string, signal?: AbortSignal): AsyncGenerator<StoredValue> {
     for (let after = ""; ; ) {
       const path = `keys/${keyId}/values?prefix=${encodeURIComponent(prefix)}${after}`;
-      const { values, next } = (await this.#ask({ method: "GET", path, signal })).members;
+      const { values, next } = (await this.#transport.ask({ method: "GET", path, signal })).members;
       if (!isList(values)) throw this.#transport.impostor();
       for (const value of values) yield this.#stored(value);
       if (typeof next !== "string") return;
@@ -101,26 +152,11 @@ export class HttpApi implements Backend {
   }
 
   async read(handle: Handle, signal?: AbortSignal): Promise<Uint8Array<ArrayBuffer>> {
-    return (await this.#ask({ method: "GET", path: pathOf(handle), signal })).body;
+    return (await this.#transport.ask({ method: "GET", path: pathOf(handle), signal })).body;
   }
 
   async delete(handle: Handle, signal?: AbortSignal): Promise<void> {
-    await this.#ask({ method: "DELETE", path: pathOf(handle), signal });
-  }
-
-  /** Sends a request, and treats a conflict (409) as an error like any other. */
-  async #ask(call: Call): Promise<Reply> {
-    const reply = await this.#transport.send(call);
-    if (reply.status === 409) throw this.#transport.refusal(reply);
-    return reply;
-  }
-
-  async #parts(call: Call, withOptional = false): Promise<string[]> {
-    const { parts, optionalParts } = (await this.#ask(call)).members;
-    if (!isStrings(parts)) throw this.#transport.impostor();
-    // A later server may offer parts that this package cannot make.
-    const offered = withOptional && isStrings(optionalParts) ? optionalParts : [];
-    return [...parts, ...offered.filter((part) => part === "pairs" || part === "circuit-pairs")];
+    await this.#transport.ask({ method: "DELETE", path: pathOf(handle), signal });
   }
 
   #stored(value: unknown): StoredValue {
@@ -141,7 +177,7 @@ export class HttpApi implements Backend {
   }
 
   /** Sends pieces until the server has the whole part. Each piece is generated while the one before it is in flight. */
-  async #upload(path: string, { open, onSent, signal }: PartSource): Promise<Reply | undefined> {
+  async #upload(path: string, { open, onSent, onRetry, signal }: PartSource): Promise<Reply | undefined> {
     const source = pieces(open());
     try {
       let next = await source.next();
@@ -150,7 +186,8 @@ export class HttpApi implements Backend {
         // The body is a Blob because Chromium, with its inspector attached, copies any other body out as text, which is
         // many times slower.
         const body = new Blob([next.value]);
-        const sending = this.#transport.send({ method: "PUT", path: `${path}&offset=${offset}`, body, signal });
+        const piece = `${path}&offset=${offset}`;
+        const sending = this.#transport.send({ method: "PUT", path: piece, body, signal, onRetry });
         let reply: Reply;
         [reply, next] = await Promise.all([sending, source.next()]);
         if (reply.status !== 409) onSent((offset += body.size));
@@ -171,56 +208,41 @@ export class HttpApi implements Backend {
     const keep = Object.keys(request.keep);
     if (Object.keys(request.handles).length > 0) form.append("handles", JSON.stringify(request.handles));
     if (keep.length > 0) form.append("keep", JSON.stringify(keep));
+    const { canSupply, faster, meter } = request;
+    const query = canSupply ? `?${this.#query(faster)}` : "";
+    meter.expect(JOB, UNKNOWN_SECONDS);
+    if (canSupply && faster && !this.#knowsCompact) {
+      const { missingParts, seconds } = await this.plan(request);
+      meter.expect(JOB, seconds);
+      await request.supply(missingParts, request);
+    }
     for (let start = 1; ; start++) {
-      const end = await this.#job(form, request);
-      if ("result" in end) return end;
+      const end = await attemptJob(this.#transport, query, form, request);
+      if ("result" in end) return { result: end.result, kept: end.kept ? this.#stored(end.kept).fields : {} };
       const { missingParts } = end.members;
       if (!isStrings(missingParts) || start === FRESH_STARTS) throw this.#transport.refusal(end);
-      await request.supply(missingParts, request);
+      meter.expect(JOB, UNKNOWN_SECONDS);
+      if (missingParts.length > 0) await this.#supply(missingParts, request);
     }
   }
 
-  /**
-   * Starts a job, waits for it, and removes it however the wait ends. Returns its outcome or its problem. A job that
-   * the server has lost is returned as a problem with no missing key parts, so that the caller starts it again.
-   */
-  async #job(body: FormData, { signal, onProgress }: Request): Promise<Outcome | Reply> {
-    const path = `jobs/${randomId()}`;
-    const remove = (): Promise<unknown> =>
-      // A failure is ignored, since a job that is not removed expires.
-      this.#transport.send({ method: "DELETE", path, hurry: true }).catch(() => undefined);
-    let reply: Reply | undefined;
-    let mayBeThere: boolean | undefined;
+  /** If progress is watched, the job's weight in it is asked for beside the upload, which does not wait for that. */
+  async #supply(parts: readonly string[], request: Request): Promise<void> {
+    const { canSupply, meter } = request;
+    const asking = new AbortController();
+    if (canSupply && meter.isWatched) {
+      this.plan({ ...request, signal: asking.signal, meter: new Meter("evaluate", undefined) }).then(
+        ({ seconds }) => {
+          if (!asking.signal.aborted) meter.expect(JOB, seconds);
+        },
+        // The job keeps the weight that it has.
+        () => undefined,
+      );
+    }
     try {
-      reply = await this.#transport.send({ method: "PUT", path, body, signal });
-      mayBeThere = reply.status !== 409;
-      if (!mayBeThere) return reply;
-      for (let reported = -1; ; ) {
-        const { state, done, total, error } = reply.members;
-        if (isRecord(error)) return { ...reply, status: 500, members: error };
-        if (typeof done !== "number" || typeof total !== "number") throw this.#transport.impostor();
-        // Completion is reported only once, and progress does not go backwards when a job restarts on another worker.
-        const shown = state === "done" ? Math.max(1, total) : Math.max(0, Math.min(done, total - 1));
-        if (shown > reported) onProgress?.({ stage: "evaluate", done: (reported = shown), total: Math.max(1, total) });
-        if (state === "done") {
-          const result = (await this.#ask({ method: "GET", path: `${path}/result`, signal })).body;
-          if (!body.has("keep")) return { result, kept: {} };
-          // Outputs are stored last, so that a run which fails leaves nothing behind.
-          const { members } = await this.#ask({ method: "POST", path: `${path}/kept`, signal });
-          return { result, kept: this.#stored(members).fields };
-        }
-        const wait = onProgress ? Math.min(200 + total / 10, 2000) | 0 : 20_000;
-        reply = await this.#transport.send({ method: "GET", path: `${path}?wait=${wait}`, signal });
-      }
-    } catch (error) {
-      const code = error instanceof FheatherError ? error.code : undefined;
-      mayBeThere = reply !== undefined || code === "unreachable" || code === "aborted";
-      if (reply === undefined || code !== "not-found") throw error;
-      return { ...reply, status: 404, members: { code, detail: (error as Error).message, missingParts: [] } };
+      await request.supply(canSupply ? this.#makeable(parts) : parts, request);
     } finally {
-      // After an abort the removal is not awaited, so that the call ends at once even if the server does not answer.
-      if (signal?.aborted) void remove();
-      else if (mayBeThere) await remove();
+      asking.abort();
     }
   }
 }

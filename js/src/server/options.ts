@@ -64,6 +64,11 @@ export interface EvaluateOptions extends CallOptions {
    * run, and one seed in two programs gives related values. Without it they are fresh.
    */
   readonly seed?: Bytes | undefined;
+  /**
+   * Also uploads the optional key parts, with which the server computes faster from then on, and expands nothing:
+   * 42 MB for most programs. It does nothing for a caller who has only the public key.
+   */
+  readonly faster?: boolean | undefined;
   /** Called while key parts are made and uploaded, and while the program is evaluated. */
   readonly onProgress?: ((progress: Progress) => void) | undefined;
 }
@@ -78,12 +83,37 @@ export interface EvaluateOptions extends CallOptions {
  * const options: PrepareOptions = { mode: "seeded", onProgress: ({ stage }) => console.debug(stage) };
  * ```
  */
-export interface PrepareOptions extends EncryptOptions, Omit<EvaluateOptions, "seed"> {
-  /**
-   * Also uploads the optional key parts, with which the server computes about a quarter faster from then on:
-   * 17 MB more, and another 19 MB for most programs that need the `circuit` part.
-   */
-  readonly faster?: boolean | undefined;
+export interface PrepareOptions extends EncryptOptions, Omit<EvaluateOptions, "seed"> {}
+
+/**
+ * The options of `server.plan`: those of the `run` to come.
+ *
+ * @example
+ * ```ts
+ * import type { PlanOptions } from "fheather";
+ *
+ * const options: PlanOptions = { mode: "seeded", faster: true };
+ * ```
+ */
+export interface PlanOptions extends EncryptOptions, Pick<EvaluateOptions, "faster"> {}
+
+/**
+ * What a `run` would take, from `server.plan`.
+ *
+ * @example
+ * ```ts
+ * import type { Plan } from "fheather";
+ *
+ * const suitsMobileData = ({ uploadBytes }: Plan) => uploadBytes < 3e6;
+ * ```
+ */
+export interface Plan {
+  /** The work, in blind rotations. */
+  readonly rotations: number;
+  /** An estimate of the server's processor time, over all its threads, with any expansion of key parts. */
+  readonly seconds: number;
+  /** The bytes of the key parts that are still to be made and sent. */
+  readonly uploadBytes: number;
 }
 
 /**

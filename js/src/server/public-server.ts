@@ -5,17 +5,24 @@ import { checkSize } from "../crypto/wasm.js";
 import { FheatherError, throwIfAborted } from "../error.js";
 import { parseTypes, type Holding, type Types } from "../values/types.js";
 import { checkNames } from "../values/values.js";
-import type { Backend, Request } from "./backend.js";
+import type { Backend, Request, Work } from "./backend.js";
 import { checkHandle, checkHandles, checkLabel } from "./handle.js";
 import type { Handle, Handles, StoredInputs, StoredValue, Untyped } from "./handle.js";
+import { Meter } from "./meter.js";
 import type { CallOptions, EvaluateOptions, ListOptions, StoreOptions } from "./options.js";
 import { fileOrName, type AnyProgram, type RegisteredProgram } from "./registered.js";
 
+interface Checked {
+  readonly file: Blob;
+  readonly types: Types;
+  readonly mode: string | undefined;
+}
+
 /** Checks an input before it is sent, above all so that a secret key passed by mistake never leaves the device. */
-function checkInput(input: unknown, what: string, ownKeyId: string): [file: Blob, types: Types] {
+function checkInput(input: unknown, what: string, ownKeyId: string): Checked {
   const bytes = viewBytes(input, what);
   checkSize(bytes.length, what);
-  const { kind, keyId, types } = summaryOf(bytes);
+  const [{ kind, keyId, types }, mode] = summaryOf(bytes);
   if (kind !== "upload" && kind !== "result") {
     throw new FheatherError("corrupt", `${what} must be an upload or a result, not a ${kind} file`);
   }
@@ -23,7 +30,21 @@ function checkInput(input: unknown, what: string, ownKeyId: string): [file: Blob
     throw new FheatherError("wrong-key", `${what} was made with the key ${keyId}, not with ${ownKeyId}`);
   }
   // The bytes are copied because a Blob does not accept a view of shared memory.
-  return [new Blob([bytes.slice()]), types];
+  return { file: new Blob([bytes.slice()]), types, mode };
+}
+
+/** The mode that takes the most work among these. That of a stored value is unknown, so the default stands for it. */
+function costliestMode(inputs: readonly Checked[]): string {
+  if (inputs.length === 0) return "lwr";
+  return ["aes", "lwr"].find((costly) => inputs.some(({ mode }) => mode === costly)) ?? "seeded";
+}
+
+/** What stands in for uploading key parts where there is no secret key. */
+async function refuseToSupply(parts: readonly string[], { keyId }: Work): Promise<never> {
+  const message =
+    `the server lacks parts of the key ${keyId}: ${parts.join(", ")}; ` +
+    "the key's owner must first call server.prepare with this program";
+  throw new FheatherError("not-found", message);
 }
 
 export function seedOf({ seed }: EvaluateOptions): Request["seed"] {
@@ -53,10 +74,10 @@ export function entriesFor(program: AnyProgram, values: unknown): [string, unkno
 export class PublicServer {
   readonly #keyId: string;
   readonly #backend: Backend;
-  readonly #supply: Request["supply"];
+  readonly #supply: Request["supply"] | undefined;
 
   /** @internal */
-  constructor(keyId: string, backend: Backend, supply: Request["supply"]) {
+  constructor(keyId: string, backend: Backend, supply?: Request["supply"]) {
     this.#keyId = keyId;
     this.#backend = backend;
     this.#supply = supply;
@@ -84,22 +105,27 @@ export class PublicServer {
     options: EvaluateOptions = {},
   ): Promise<Uint8Array<ArrayBuffer>> {
     const file = fileOrName(program);
-    checkOptions(options, ["seed", "signal", "onProgress"]);
+    checkOptions(options, ["seed", "faster", "signal", "onProgress"]);
     if (isList(inputs) ? inputs.length === 0 && Object.keys(program.inputs).length > 0 : !isRecord(inputs)) {
       const message = "the inputs must be an array of one or more uploads, such as [upload], or an object of handles";
       throw new FheatherError("invalid-value", message);
     }
-    const { signal, onProgress } = options;
+    const { faster = false, signal, onProgress } = options;
+    const files = isList(inputs) ? inputs : [];
+    const checked = Array.from(files, (input, at) => checkInput(input, `input ${at}`, this.#keyId));
     const request: Request = {
       keyId: this.#keyId,
       seed: seedOf(options),
       program: file,
-      inputs: Array.from(isList(inputs) ? inputs : [], (input, at) => checkInput(input, `input ${at}`, this.#keyId)[0]),
+      inputs: checked.map((input) => input.file),
+      mode: costliestMode(checked),
       handles: checkHandles(isList(inputs) ? [] : entriesFor(program, inputs), this.#keyId),
       keep: {},
-      supply: this.#supply,
+      faster,
+      canSupply: this.#supply !== undefined,
+      supply: this.#supply ?? refuseToSupply,
       signal,
-      onProgress,
+      meter: new Meter("evaluate", onProgress),
     };
     throwIfAborted(signal);
     return (await this.#backend.evaluate(request)).result;
@@ -123,7 +149,7 @@ export class PublicServer {
     checkOptions(options, ["name", "signal"]);
     const { name = "", signal } = options;
     checkLabel(name, "the name");
-    const [file, types] = checkInput(upload, "the file to store", this.#keyId);
+    const { file, types } = checkInput(upload, "the file to store", this.#keyId);
     return (await this.#backend.store(this.#keyId, { name, file, types }, signal)) as Handles<T>;
   }
 
@@ -185,7 +211,7 @@ export class PublicServer {
   }
 
   /**
-   * A program that the operator registered with `--programs`, for `run`, `evaluate` and `prepare`.
+   * A program that the operator registered with `--programs`, for `run`, `evaluate`, `prepare` and `plan`.
    * Its types are known only at run time; type arguments state what you expect, and are not checked.
    *
    * @example

@@ -3,11 +3,12 @@ import { checkOptions } from "../arguments.js";
 import type { EncryptOptions } from "../crypto/encrypt-options.js";
 import { FheatherError, quote, throwIfAborted } from "../error.js";
 import type { Inputs, Output, Outputs, Types, ValueType } from "../values/types.js";
-import type { Backend, Request } from "./backend.js";
+import type { Backend, Request, Work } from "./backend.js";
 import { checkHandle, checkHandles, isStored } from "./handle.js";
 import type { Handle, Handles, RunInputs, RunOutputs, Untyped } from "./handle.js";
 import { KeyUploads, type KeyOwner } from "./key-uploads.js";
-import type { CallOptions, PrepareOptions, RunOptions } from "./options.js";
+import { Meter } from "./meter.js";
+import type { CallOptions, Plan, PlanOptions, PrepareOptions, RunOptions } from "./options.js";
 import { entriesFor, PublicServer, seedOf } from "./public-server.js";
 import { fileOrName, type AnyProgram } from "./registered.js";
 
@@ -40,9 +41,7 @@ export class Server extends PublicServer {
   /** @internal */
   constructor(client: SecretHolder, backend: Backend) {
     const keys = new KeyUploads(client, backend);
-    const supply: Request["supply"] = async (parts, { signal, onProgress }) => {
-      for (const part of parts) await keys.ensure(part, signal, onProgress);
-    };
+    const supply: Request["supply"] = (parts, work) => keys.supply(parts, work);
     super(client.keyId, backend, supply);
     this.#client = client;
     this.#backend = backend;
@@ -76,9 +75,9 @@ export class Server extends PublicServer {
     options: RunOptions<Keep> = {},
   ): Promise<RunOutputs<Out, NoInfer<Keep>>> {
     const file = fileOrName(program);
-    checkOptions(options, ["mode", "keep", "seed", "signal", "onProgress"]);
-    const { mode, signal, onProgress } = options;
-    const keyId = this.#client.keyId;
+    checkOptions(options, ["mode", "keep", "seed", "faster", "signal", "onProgress"]);
+    const work = this.#workOf(file, "evaluate", options);
+    const { keyId, signal } = work;
     const seed = seedOf(options);
     const names = Object.keys(program.outputs);
     const keeping = new Set<string>(options.keep);
@@ -94,12 +93,12 @@ export class Server extends PublicServer {
     if (stored.length < entries.length) {
       const types = pick(program.inputs, (name) => !Object.hasOwn(handles, name));
       const clear = Object.fromEntries(entries.filter(([, value]) => !isStored(value))) as Inputs<Types>;
-      inputs.push(new Blob([await this.#client.encrypt(types, clear, { mode, signal })]));
+      inputs.push(new Blob([await this.#client.encrypt(types, clear, { mode: options.mode, signal })]));
     }
 
     throwIfAborted(signal);
     const keep = pick(program.outputs, (name) => keeping.has(name));
-    const request = { keyId, seed, program: file, inputs, handles, keep, supply: this.#supply, signal, onProgress };
+    const request = { ...work, seed, inputs, handles, keep, canSupply: true, supply: this.#supply };
     const { result, kept } = await this.#backend.evaluate(request);
     const outputs = { ...(keeping.size < names.length && (await this.#client.decrypt(result))), ...kept };
     if (Object.keys(outputs).length !== names.length || !names.every((name) => Object.hasOwn(outputs, name))) {
@@ -124,8 +123,30 @@ export class Server extends PublicServer {
   async prepare(program: AnyProgram, options: PrepareOptions = {}): Promise<void> {
     const file = fileOrName(program);
     checkOptions(options, ["mode", "faster", "signal", "onProgress"]);
-    const { mode = "lwr", faster = false, signal } = options;
-    await this.#supply(await this.#backend.partsFor(file, mode, faster, signal), options);
+    const work = this.#workOf(file, "upload", options);
+    await this.#supply((await this.#backend.plan(work)).missingParts, work);
+    work.meter.finish("upload", 1);
+  }
+
+  /**
+   * Says what a `run` of the program would take now, with these options and all its inputs in one upload. It uploads
+   * no key part and starts no job.
+   *
+   * @example
+   * ```ts
+   * import { Client, program } from "fheather";
+   *
+   * const client = await Client.create();
+   * const server = await client.connect("http://127.0.0.1:8420");
+   * const { uploadBytes } = await server.plan(program({ age: "u8" }, ({ age }) => ({ adult: age.ge(18) })));
+   * console.log(uploadBytes < 1.3e6); // true
+   * ```
+   */
+  async plan(program: AnyProgram, options: PlanOptions = {}): Promise<Plan> {
+    const file = fileOrName(program);
+    checkOptions(options, ["mode", "faster", "signal"]);
+    const { rotations, seconds, uploadBytes } = await this.#backend.plan(this.#workOf(file, "evaluate", options));
+    return { rotations, seconds, uploadBytes };
   }
 
   /**
@@ -150,5 +171,10 @@ export class Server extends PublicServer {
       throw new FheatherError("corrupt", `the server's file does not have the field ${quote(field)}`, { field });
     }
     return values[field] as Output<T>;
+  }
+
+  #workOf(program: Work["program"], lastStage: "upload" | "evaluate", options: PrepareOptions): Work {
+    const { mode = "lwr", faster = false, signal, onProgress } = options;
+    return { keyId: this.#client.keyId, program, mode, faster, signal, meter: new Meter(lastStage, onProgress) };
   }
 }
