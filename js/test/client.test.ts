@@ -186,27 +186,30 @@ describe("a key", () => {
 });
 
 describe("the server key", () => {
-  test("is at most 35 MB without the circuit part, reports progress, and lets other tasks run", async () => {
+  test("of classic parts is at most 35 MB without circuit, reports progress, and lets other tasks run", async () => {
     const reports = [];
     let reportsBeforeTimer;
     setTimeout(() => (reportsBeforeTimer = reports.length));
     const onProgress = (progress) => reports.push(progress);
     const { length } = await gather(client.serverKey({ parts: ["compute", "lwr", "packing"], onProgress }));
     expect(length).toBeLessThanOrEqual(35e6);
-    expect(reports.at(-1)).toEqual({ stage: "keys", done: length, total: length });
+    expect(reports.at(-1)).toEqual({ stage: "keys", done: length, total: length, fraction: 1 });
+    expect(reports.map(({ fraction }) => fraction)).toEqual(reports.map(({ done }) => done / length));
     expect(reportsBeforeTimer).toBeLessThan(reports.length);
   });
 
   test("has every part by default, of which circuit is at most 45 MB", async () => {
-    const size = async (parts) => {
+    const size = async (parts, classic) => {
       let size;
-      const reader = client.serverKey({ parts, onProgress: ({ total }) => (size = total) }).getReader();
+      const reader = client.serverKey({ parts, classic, onProgress: ({ total }) => (size = total) }).getReader();
       await reader.read();
       await reader.cancel();
       return size;
     };
     expect(await size(["circuit"])).toBeLessThanOrEqual(45e6);
-    expect(await size()).toBe((await size(["compute", "lwr", "packing"])) + (await size(["circuit", "pairs", "circuit-pairs"])));
+    const classic = await size(["compute", "lwr", "packing", "circuit", "pairs", "circuit-pairs"]);
+    expect(await size(undefined, true)).toBe(classic);
+    expect(await size()).toBe(classic + (await size(["compact", "compact-circuit", "fast", "fast-lwr", "fast-circuit"])));
   });
 
   test("stops on a signal, and on cancel", async () => {
@@ -227,5 +230,7 @@ describe("the server key", () => {
   test("refuses an unknown part", async () => {
     expect(await failure(() => client.serverKey({ parts: ["odd"] }))).toMatchObject(refusal("invalid-value", "odd"));
     expect(await failure(() => client.serverKey({ parts: "lwr" }))).toMatchObject(refusal("invalid-value", "array"));
+    const mixed = () => client.serverKey({ parts: ["packing", "compact"], classic: true });
+    expect(await failure(mixed)).toMatchObject(refusal("invalid-value", "not a classic", "parts"));
   });
 });

@@ -1,6 +1,7 @@
 import { Client, constant, program, PublicKey } from "fheather";
 import { localServer } from "fheather/local";
 import { expect, test } from "vitest";
+import { expectWholeBar } from "./bar";
 import { failure, refusal } from "./failure";
 
 const local = localServer();
@@ -23,8 +24,36 @@ test("it computes with progress in rotations, and lets other tasks run between b
   expect(reportsBeforeTimer).toBeLessThan(reports.length);
 });
 
-test("it makes the optional key part for a long program only", async () => {
+test("it makes the fast parts that a job needs and expands nothing, as its plan says", async () => {
   const own = await (await Client.create()).connect(localServer());
+  const [seeded, plan] = [await own.plan(product, { mode: "seeded" }), await own.plan(product)];
+  const reports = [];
+  expect(await own.run(product, { a: 6, b: -7 }, { onProgress: (report) => reports.push(report) })).toEqual({ product: -42 });
+  const made = reports.filter(({ stage, done, total }) => stage === "keys" && done === total).map(({ total }) => total);
+  // These are packing, compact, fast and fast-lwr.
+  expect(made.map((bytes) => Math.round(bytes / 1e6))).toEqual([0, 1, 25, 17]);
+  expect([plan.uploadBytes, plan.rotations]).toEqual([made.reduce((a, b) => a + b), reports.at(-1).total]);
+  expect([seeded.uploadBytes, plan.seconds > seeded.seconds]).toEqual([plan.uploadBytes - made[3], true]);
+  expect(reports.filter(({ expanding }) => expanding)).toEqual([]);
+  expectWholeBar(reports, 0.35);
+  expect(await own.plan(product)).toEqual({ ...plan, uploadBytes: 0 });
+});
+
+test("it expands what the owner did not prepare, and shows that", async () => {
+  const [shared, owner] = [localServer(), await Client.create()];
+  const [preparing, reports] = [[], []];
+  await (await owner.connect(shared)).prepare(product, { mode: "seeded", onProgress: (report) => preparing.push(report) });
+  const contributor = await (await PublicKey.import(await owner.publicKey())).connect(shared);
+  const upload = await owner.encrypt(product.inputs, { a: 9, b: 9 });
+  const result = await contributor.evaluate(product, [upload], { onProgress: (report) => reports.push(report) });
+  expect(await owner.decrypt(result)).toEqual({ product: 81 });
+  expect(reports.findLast(({ expanding }) => expanding).fraction).toBeGreaterThan(0.5);
+  expectWholeBar(preparing, 0.5);
+  expectWholeBar(reports, 0.2);
+});
+
+test("under classic, it makes the optional key part for a long program only", async () => {
+  const own = await (await Client.create()).connect(localServer(), { classic: true });
   const partsMade = async (length) => {
     let made = 0;
     const onProgress = ({ stage, done, total }) => (made += stage === "keys" && done === total);

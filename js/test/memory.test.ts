@@ -46,7 +46,7 @@ test("a closed client leaves no seed in memory, nothing on the stack, and only a
     const seed = (await client.export()).subarray(30, 62);
     for (const mode of ["lwr", "seeded", "aes"]) await client.decrypt(await client.encrypt({ a: "u8" }, { a: 1 }, { mode }));
     await client.publicKey();
-    await client.serverKey({ parts: ["lwr", "packing"] }).pipeTo(new WritableStream());
+    await client.serverKey({ parts: ["lwr", "packing", "compact", "compact-circuit"] }).pipeTo(new WritableStream());
     sizes.push(Number(memory().includes(seed)));
     client.close();
     // The stack is the first mebibyte.
@@ -56,6 +56,26 @@ test("a closed client leaves no seed in memory, nothing on the stack, and only a
   expect([seedsBefore, seedsAfter, stackBytes]).toEqual([1, 0, 0]);
   // The allocator's own state has two maps of bits and a counter.
   expect(leftovers).toBeLessThanOrEqual(3);
+});
+
+test("the block keys and the wide key are gone from a closed client's memory", async () => {
+  // A key's coefficients are words of 0, 1 or −1, which the test above would take for sizes.
+  const counts = await sizesAfter(`
+    function coefficients() {
+      const words = new Int32Array(instance.exports.memory.buffer);
+      return words.filter((word, at) => Math.abs(word) === 1 && word !== (pristine[at] | 0)).length;
+    }
+    // Each stream is left unfinished: in the middle of a block key, and with the wide key still in hand.
+    for (const parts of [["compact", "fast"], ["compact-circuit", "fast-circuit"]]) {
+      await client.serverKey({ parts }).getReader().read();
+    }
+    sizes.push(coefficients());
+    client.close();
+    sizes.push(coefficients());`);
+  // Each unfinished stream holds the ring key and the wide key, which have about 3,000 ones together.
+  expect(counts[0]).toBeGreaterThan(4000);
+  // Flags and counters remain. The sparsest key has more than 100 ones.
+  expect(counts[1]).toBeLessThan(20);
 });
 
 test("LWR encryption takes no more for a larger plaintext, and lets other tasks run", async () => {

@@ -4,29 +4,17 @@ import { Client, program } from "fheather";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { startServer } from "../../examples/start-server.mjs";
 import { failure, refusal } from "./failure";
+import { watchedClient } from "./watched";
 
 const { url, stop, log } = await startServer();
 afterAll(stop);
 
 const sum = program({ a: "u8", b: "u8" }, ({ a, b }) => ({ sum: a.add(b) }));
 
-/** A new client whose requests to the real server are recorded, and pass through `network`. */
-async function watched(network = (send) => send(), options = {}) {
-  const requests = [];
-  const client = await Client.create();
-  const server = await client.connect(`${url}/`, {
-    ...options,
-    fetch(address, init) {
-      const line = `${init.method} ${address.split("/v1/")[1].replaceAll(/[0-9a-f]{32}/g, "ID")}`;
-      requests.push(line);
-      return network((other = address) => fetch(other, init), line, address);
-    },
-  });
-  const uploads = () => requests.flatMap((line) => /parts\/(\w+).*offset=0$/.exec(line)?.[1] ?? []).sort();
-  return { client, server, requests, uploads };
-}
+/** These tests use classic parts, which go up in many pieces, and take the server no time to expand. */
+const watched = (network, options) => watchedClient(url, network, { classic: true, ...options });
 
-describe("key parts", () => {
+describe("classic key parts", () => {
   test("are uploaded once for concurrent runs, and not again later", async () => {
     const { server, requests, uploads } = await watched();
     const results = await Promise.all([1, 2, 3].map((a) => server.run(sum, { a, b: 10 })));
@@ -53,7 +41,7 @@ describe("key parts", () => {
     const client = await Client.create();
     let starts = 0;
     const counting = (address, init) => ((starts += address.endsWith("offset=0")), fetch(address, init));
-    const run = async (a) => (await client.connect(url, { fetch: counting })).run(sum, { a, b: 1 });
+    const run = async (a) => (await client.connect(url, { fetch: counting, classic: true })).run(sum, { a, b: 1 });
     expect([await Promise.all([1, 2].map(run)), starts]).toEqual([[{ sum: 2 }, { sum: 3 }], 3]);
   });
 
@@ -63,7 +51,9 @@ describe("key parts", () => {
     await server.run(sum, { a: 1, b: 2 }, { mode: "seeded", onProgress: (progress) => reports.push(progress) });
     expect(uploads()).toEqual(["compute", "packing"]);
     const stages = reports.filter(({ done, total }) => done === total).map(({ stage }) => stage);
-    expect(stages).toEqual(["keys", "upload", "keys", "upload", "evaluate"]);
+    // The second part is begun while the last piece of the first is on its way.
+    expect(stages.toSorted()).toEqual(["evaluate", "keys", "keys", "upload", "upload"]);
+    expect([stages[0], ...stages.slice(-2)]).toEqual(["keys", "upload", "evaluate"]);
     const firstSent = reports.findIndex(({ stage }) => stage === "upload");
     expect(reports[firstSent - 1].done).toBeLessThan(3 << 20);
   });
@@ -134,7 +124,7 @@ describe("a job", () => {
     const network = async (send, line, address) => {
       const response = await send();
       if (line !== "PUT jobs/ID" || !response.ok) return response;
-      if (mishap === "lose") await fetch(address, { method: "DELETE" });
+      if (mishap === "lose") await fetch(address.split("?")[0], { method: "DELETE" });
       if (mishap === "hang up") throw new TypeError("down");
       mishap = undefined;
       return response;
@@ -169,7 +159,7 @@ describe("a job", () => {
     expect(await failure(run)).toMatchObject(refusal("aborted"));
     const [, [some, total], [more]] = reports;
     expect(some > 0 && more > some && total > more).toBe(true);
-    await expect.poll(async () => (await fetch(job)).status, { timeout: 60_000 }).toBe(404);
+    await expect.poll(async () => (await fetch(job.split("?")[0])).status, { timeout: 60_000 }).toBe(404);
     await expect.poll(log, { timeout: 60_000 }).toContain("the job was cancelled");
   });
 });

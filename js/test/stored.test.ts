@@ -90,10 +90,12 @@ describe.each([
       await server.prepare(difference, { mode, onProgress });
       return made;
     }
-    expect(await partsMade("seeded")).toBe(2);
+    // A local server also makes fast, and then fast-lwr.
+    const fast = typeof target === "string" ? 0 : 1;
+    expect(await partsMade("seeded")).toBe(2 + fast);
     const result = await contributor.evaluate(difference, handles);
     expect(await server.read((await contributor.store(result)).difference)).toBe((9 - 200) & 255);
-    expect([await partsMade(undefined), await partsMade(undefined)]).toEqual([1, 0]);
+    expect([await partsMade(undefined), await partsMade(undefined)]).toEqual([fast, 0]);
     expect(await failure(() => partsMade("rsa"))).toMatchObject(refusal("invalid-value", "seeded"));
   });
 

@@ -75,9 +75,11 @@ test("a credit score on the server, with the bytes that really travel", async ()
   expect(sent.includes(upload)).toBe(true);
   expect(bytesOf(await texts("#result .hex")).length).toBeGreaterThan(3000);
   expect((await texts("#modes .figure"))[0]).toBe(`${upload.length} bytes`);
-  for (const step of ["encrypt", "keys", "upload", "evaluate", "decrypt"]) {
+  for (const step of ["encrypt", "keys", "upload", "expand", "evaluate", "decrypt"]) {
     expect((await texts(`[data-step=${step}] .figure`))[0]).toMatch(/^[\d.]+ m?s$/);
   }
+  expect(await texts("[data-step=upload] small")).toEqual([expect.stringContaining("1.1 MB")]);
+  expect(await page.getByRole("progressbar").evaluate(({ value }) => value)).toBe(1);
   expect(origins()).toEqual(new Set([new URL(site.url).origin, server.url]));
 
   expect(await run()).toMatch(/^Done in/);

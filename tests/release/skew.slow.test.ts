@@ -1,8 +1,9 @@
 // Clients and servers are upgraded at different times, so each of today's must work with the other's release.
+import { Client, program } from "fheather";
 import { expect, onTestFinished, test } from "vitest";
 import { BINARY, startServer } from "../../examples/start-server.mjs";
 import { Consumer, ROOT } from "../support/consumer";
-import { hasRelease, RELEASE, releasedPackage, releasedServer } from "../support/release";
+import { hasRelease, RELEASE, releasedPackage, releasedServer } from "../support/release.mjs";
 
 /** Uses only what the release has. It prints each step's answer, and the key parts that the step uploaded. */
 const APPLICATION = `import { Client, program } from "fheather";
@@ -54,4 +55,23 @@ test.for([
     table: { answer: { y: 201 }, uploaded: ["circuit"] },
     faster: { answer: { left: 900 - 58 - 800 }, uploaded: ["pairs"] },
   });
+});
+
+test("today's package plans, speeds up and shows its progress with the released server", async ({ skip }) => {
+  skip(!hasRelease, `this clone lacks the commit ${RELEASE}; run "git fetch --unshallow"`);
+  const { url, stop } = await startServer({ binary: await releasedServer() });
+  onTestFinished(stop);
+  let sent = 0;
+  const counting = (address, init) => ((sent += address.includes("/parts/") ? init.body.size : 0), fetch(address, init));
+  const server = await (await Client.create()).connect(url, { fetch: counting });
+  const sum = program({ a: "u8", b: "u8" }, ({ a, b }) => ({ sum: a.add(b) }));
+
+  const plan = await server.plan(sum, { faster: true });
+  expect([sent, plan.seconds]).toEqual([0, plan.rotations * 0.0064]);
+  const fractions = [];
+  const onProgress = ({ fraction }) => fractions.push(fraction);
+  expect(await server.run(sum, { a: 40, b: 2 }, { faster: true, onProgress })).toEqual({ sum: 42 });
+  expect([sent, fractions.at(-1)]).toEqual([plan.uploadBytes, 1]);
+  expect(fractions).toEqual(fractions.toSorted((a, b) => a - b));
+  expect((await server.plan(sum, { faster: true })).uploadBytes).toBe(0);
 });

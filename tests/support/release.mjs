@@ -1,10 +1,13 @@
-// The released package and server, built from git history into the user's cache folder when a test first asks for them.
-import { spawnSync } from "node:child_process";
+// The released package and server, built from git history into the user's cache folder when a test or a
+// benchmark first asks for them.
+import { execFile, spawnSync } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, renameSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { ROOT } from "./consumer";
-import { start } from "./process";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
 export const RELEASE = "151a545";
 
@@ -17,9 +20,12 @@ const SOURCE = join(FOLDER, "source");
 /** Runs a target of the release's own Makefile, in a copy of its source. */
 async function make(target) {
   mkdirSync(SOURCE, { recursive: true });
-  await start(["git", "archive", "--output", join(FOLDER, "source.tar"), RELEASE], ROOT).succeeded();
-  await start(["tar", "-xf", "../source.tar"], SOURCE).succeeded();
-  await start(["make", target], SOURCE).succeeded();
+  // The test runner's NODE_ENV would change what is built.
+  const options = { cwd: SOURCE, env: { ...process.env, NODE_ENV: undefined }, maxBuffer: Infinity };
+  const run = promisify(execFile);
+  await run("git", ["archive", "--output", join(FOLDER, "source.tar"), RELEASE], { cwd: ROOT });
+  await run("tar", ["-xf", "../source.tar"], options);
+  await run("make", [target], options);
 }
 
 /** The folder of the released npm package. Its `dist` moves in last, so an interrupted build is never used. */
