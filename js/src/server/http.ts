@@ -1,6 +1,7 @@
 // The server's HTTP interface.
 import { isList, isRecord, isStrings } from "../arguments.js";
 import { bytesOfParts, partNames } from "../crypto/key-parts.js";
+import type { ProgramFile } from "../program/program-file.js";
 import type { Reply } from "../runtime/http-exchange.js";
 import { randomId, toHex } from "../runtime/random-id.js";
 import { parseField, type Types } from "../values/types.js";
@@ -26,6 +27,16 @@ const PAIRS_ROTATION_SECONDS = 0.0064;
 
 /** The weight of a job in a call's progress while there is no estimate for it. */
 const UNKNOWN_SECONDS = 2;
+
+/** The entries of a 16-bit table. A program file of fewer bytes is cheap to send again. */
+const LARGE = 1 << 16;
+
+const isLarge = (program: Work["program"]): program is Blob => typeof program !== "string" && program.size > LARGE;
+
+async function hasLargeTable(program: Blob): Promise<boolean> {
+  const { tables = [] } = JSON.parse(await program.text()) as ProgramFile;
+  return tables.some(({ values }) => values.length === LARGE);
+}
 
 function pathOf({ keyId, id, field }: Handle): string {
   return `keys/${keyId}/values/${encodeURIComponent(id)}?field=${encodeURIComponent(field)}`;
@@ -68,6 +79,8 @@ export class HttpApi implements Backend {
   readonly #classic: boolean;
   /** Whether the server takes compact parts. One that does not also ignores `family` and `faster`. */
   readonly #knowsCompact: boolean;
+  /** False once the server is known to hold a part of the key. */
+  #mayBeNew = true;
 
   private constructor(transport: Transport, classic: boolean, knowsCompact: boolean) {
     this.place = transport.base;
@@ -81,7 +94,10 @@ export class HttpApi implements Backend {
     // The likeliest cause of a failure here is a wrong address, so it is not retried for long.
     const { members } = await transport.ask({ method: "GET", path: `keys/${keyId}`, signal, hurry: true });
     if (!isStrings(members.parts)) throw transport.impostor();
-    return new HttpApi(transport, classic, isStrings(members.knownParts) && members.knownParts.includes("compact"));
+    const knowsCompact = isStrings(members.knownParts) && members.knownParts.includes("compact");
+    const api = new HttpApi(transport, classic, knowsCompact);
+    api.#mayBeNew = members.parts.length === 0;
+    return api;
   }
 
   async keyParts(keyId: string, signal?: AbortSignal, onRetry?: OnRetry): Promise<readonly string[]> {
@@ -211,11 +227,7 @@ export class HttpApi implements Backend {
     const { canSupply, faster, meter } = request;
     const query = canSupply ? `?${this.#query(faster)}` : "";
     meter.expect(JOB, UNKNOWN_SECONDS);
-    if (canSupply && faster && !this.#knowsCompact) {
-      const { missingParts, seconds } = await this.plan(request);
-      meter.expect(JOB, seconds);
-      await request.supply(missingParts, request);
-    }
+    if (canSupply) await this.#supplyAhead(request);
     for (let start = 1; ; start++) {
       const end = await attemptJob(this.#transport, query, form, request);
       if ("result" in end) return { result: end.result, kept: end.kept ? this.#stored(end.kept).fields : {} };
@@ -226,11 +238,28 @@ export class HttpApi implements Backend {
     }
   }
 
+  /** Uploads parts before the job is first sent, in the two cases where its refusal is no good way to learn of them. */
+  async #supplyAhead(request: Request): Promise<void> {
+    const { keyId, program, mode, faster, signal, meter } = request;
+    // Such a server never asks for an optional part.
+    if (faster && !this.#knowsCompact) {
+      const { missingParts, seconds } = await this.plan(request);
+      meter.expect(JOB, seconds);
+      await request.supply(missingParts, request);
+    }
+    // A new key's job would be refused, and its table sent twice. Nearly every such table needs these parts.
+    if (this.#mayBeNew && !this.#classic && !faster && mode !== "aes" && isLarge(program)) {
+      this.#mayBeNew = (await this.keyParts(keyId, signal, meter.onRetry(JOB))).length === 0;
+      if (!this.#mayBeNew || !(await hasLargeTable(program))) return;
+      await request.supply(["packing", "compact", "compact-circuit"], request);
+    }
+  }
+
   /** If progress is watched, the job's weight in it is asked for beside the upload, which does not wait for that. */
   async #supply(parts: readonly string[], request: Request): Promise<void> {
     const { canSupply, meter } = request;
     const asking = new AbortController();
-    if (canSupply && meter.isWatched) {
+    if (canSupply && meter.isWatched && !isLarge(request.program)) {
       this.plan({ ...request, signal: asking.signal, meter: new Meter("evaluate", undefined) }).then(
         ({ seconds }) => {
           if (!asking.signal.aborted) meter.expect(JOB, seconds);

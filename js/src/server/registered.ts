@@ -1,5 +1,5 @@
 // The two ways to name a program to a server: by its file, or by the name that the operator gave it.
-import { isRecord } from "../arguments.js";
+import { isList, isRecord } from "../arguments.js";
 import { FheatherError, kindOf } from "../error.js";
 import { Program } from "../program/program.js";
 import type { Types } from "../values/types.js";
@@ -27,9 +27,15 @@ export type AnyProgram<In extends Types = Types, Out extends Types = Types> =
   | Program<In, Out>
   | RegisteredProgram<In, Out>;
 
+/** Writes a table's small constants as numbers, without their quotes, which shortens it by a quarter or more. */
+function shorten(key: string, value: unknown): unknown {
+  if (key !== "values" || !isList(value)) return value;
+  return value.map((entry) => (typeof entry === "string" && /^-?\d{1,15}$/.test(entry) ? Number(entry) : entry));
+}
+
 /** Checks a program, and gives its file or its registered name. */
 export function fileOrName(program: unknown): Blob | string {
-  if (program instanceof Program) return new Blob([JSON.stringify(program)], { type: "application/json" });
+  if (program instanceof Program) return new Blob([JSON.stringify(program, shorten)], { type: "application/json" });
   if (isRecord(program) && typeof program.name === "string" && isRecord(program.inputs) && isRecord(program.outputs)) {
     return program.name;
   }
