@@ -31,10 +31,19 @@ export async function bestOf(rounds, ...sides) {
 /** @type {(name: string) => () => Promise<number>} */
 const theirs = (name) => () => (peer ??= startCratePeer()).round(name);
 
+/** For each benchmark that has run on one thread, with its flags: the time model's estimate over its least time. */
+const estimated = new Map();
+
 /** @type {(name: string, ...flags: string[]) => Promise<Record<string, number>>} */
 async function ours(name, ...flags) {
   const { backend, figures } = await nativeRound(name, ...flags);
   seen.backend = backend;
+  if (figures.estimate !== undefined && !flags.includes("--threads")) {
+    // Transciphering is reported as a rate.
+    const ratio = (figures.estimate / figures.processor) ** (name === "transcipher" ? -1 : 1);
+    const run = [name, ...flags].join(" ");
+    estimated.set(run, Math.max(ratio, estimated.get(run) ?? 0));
+  }
   return figures;
 }
 
@@ -74,6 +83,31 @@ const bootstrap = (name, how) => async () => {
   const bar = { label: `bootstrap, ${how}`, times: times.map((time) => unit / time) };
   return { figure: `key switch and bootstrap, ${how}`, measured: bothShown(times, (time) => overT(time, unit)), bar };
 };
+
+async function shared() {
+  const sides = [[DEFAULT], []].map((flags) => async () => (await ours("bootstrap-alone", ...flags, "--threads", "2")).elapsed);
+  const [unit, ...times] = await besideT(BOOTSTRAP_ROUNDS, ...sides);
+  return { figure: "key switch and bootstrap, one alone on two threads, in elapsed time", measured: bothShown(times, (time) => overT(time, unit)) };
+}
+
+async function multiBit() {
+  const groups = [2, 3, 4];
+  const [unit, ...times] = await besideT(2, ...groups.map((bits) => theirs(`multi-bit-${bits}`)));
+  const best = Math.min(...times);
+  return {
+    figure: "the crate's own multi-bit bootstrap, at its best grouping",
+    measured: `${inT(best, unit)}, by groups of ${groups[times.indexOf(best)]} bits`,
+  };
+}
+
+/** It compares the rows that were measured before it. */
+function estimates() {
+  const runs = [...estimated].sort(([, a], [, b]) => a - b).map(([run, ratio]) => `${ratio.toFixed(2)} (\`${run}\`)`);
+  return {
+    figure: "the estimate of `inspect` and `plan`, over the measured time",
+    measured: runs.length > 0 ? `from ${runs[0]} to ${runs.at(-1)}, in ${runs.length} benchmarks` : "no row was measured",
+  };
+}
 
 async function classic() {
   const sides = ["bootstrap-batch", "bootstrap-alone"].flatMap((name) =>
@@ -187,11 +221,13 @@ async function local() {
 
 /** A round of the slower rows lasts long enough to even out the drift, so they have one. */
 export const SPEED_ROWS = {
-  "first-answer": bothWithinT("first-answer", "the server's time for the README's job under a new key, expansion included", 2),
+  "first-job": bothWithinT("first-answer", "the server's time for the README's job under a new key, expansion included", 2),
   transcipher,
   "bootstrap-batch": bootstrap("bootstrap-batch", "in a batch"),
   "bootstrap-alone": bootstrap("bootstrap-alone", "one alone"),
+  "bootstrap-shared": shared,
   classic,
+  "multi-bit": multiBit,
   "u32-mul": eight("mul", 1),
   "u32-lt": eight("lt", 2),
   "u32-eq": eight("eq", 2),
@@ -211,6 +247,8 @@ export const SPEED_ROWS = {
   "circuit-bootstrap": bothWithinT("circuit-bootstrap", "one circuit bootstrap, in a batch, without refreshing", 2),
   "table-8": bothWithinT("table-8", "an 8-to-8-bit table, one alone", 2),
   "table-16": bothWithinT("table-16", "a 16-to-16-bit table, one alone", 2),
+  "at-constants": bothWithinT("at-constants", "`at` over 5,000 plain u16", 1),
+  "at-encrypted": bothWithinT("at-encrypted", "`at` over 1,000 encrypted u16", 1),
   "aes-block": bothWithinT("aes-block", "one AES-128 block, to digits ready for arithmetic", 1),
   "random-u64": operation("random-u64", { ways: { "random-u64": "one random u64" }, rounds: 3 }),
   die: bothWithinT("die", "one die", 2),
@@ -222,5 +260,6 @@ export const SPEED_ROWS = {
   threads,
   "scaling-upload": scaling("scaling-upload", "ten times the upload: 192 and 1,920 bytes, transciphered"),
   "scaling-program": scaling("scaling-program", "ten times the program: a count over 24 and 240 rows"),
+  estimates,
   local,
 };

@@ -1,14 +1,31 @@
 //! Times the `tfhe` crate at its default parameters, on one thread.
 //!
 //! Each line on standard input names what to time, and starts a round. The answer is a line with the mean processor
-//! time of one call, in milliseconds. `T` is one key switch and bootstrap; the rest use the high-level API.
+//! time of one call, in milliseconds. `T` is one key switch and bootstrap, and `multi-bit-2` to `multi-bit-4` are the
+//! same by groups of so many key bits. The rest use the high-level API.
 
 use std::cell::LazyCell;
 
 use rustix::time::{ClockId, clock_gettime};
+use tfhe::core_crypto::prelude::ThreadCount;
 use tfhe::prelude::*;
-use tfhe::shortint::parameters::PARAM_MESSAGE_2_CARRY_2;
-use tfhe::{ClientKey, CompressedServerKey, ConfigBuilder, FheBool, FheUint8, FheUint16, FheUint32, FheUint64, shortint};
+use tfhe::shortint::atomic_pattern::AtomicPatternServerKey;
+use tfhe::shortint::parameters::{MultiBitPBSParameters, PARAM_MESSAGE_2_CARRY_2, v1_8};
+use tfhe::shortint::server_key::ShortintBootstrappingKey;
+use tfhe::{
+    ClientKey, CompressedServerKey, ConfigBuilder, FheBool, FheUint8, FheUint16, FheUint32, FheUint64, shortint,
+};
+
+/// The allocator of the `fheather` binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The crate's own sets for groups of 2, 3 and 4 key bits, at the digits and the failure probability of its default.
+const MULTI_BIT: [MultiBitPBSParameters; 3] = [
+    v1_8::V1_8_PARAM_MULTI_BIT_GROUP_2_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128,
+    v1_8::V1_8_PARAM_MULTI_BIT_GROUP_3_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128,
+    v1_8::V1_8_PARAM_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128,
+];
 
 /// The least processor time that a round averages over, the same as in `fheather bench`.
 const ROUND_SECONDS: f64 = 1.0;
@@ -36,6 +53,17 @@ fn bootstrap((client, server): &(shortint::ClientKey, shortint::ServerKey)) -> f
     let increment = server.generate_lookup_table(|digit| (digit + 1) % 4);
     let digit = client.encrypt(2);
     round(|| server.apply_lookup_table(&digit, &increment), |next| client.decrypt(&next) == 3)
+}
+
+/// The multi-bit bootstrap always starts threads that combine each group's key. It gets the least that it accepts,
+/// which is one, and the processor time counts that thread's work too.
+fn multi_bit_keys(parameters: MultiBitPBSParameters) -> (shortint::ClientKey, shortint::ServerKey) {
+    let (client, mut server) = shortint::gen_keys(parameters);
+    let AtomicPatternServerKey::Standard(key) = &mut server.atomic_pattern else { unreachable!("the set is standard") };
+    if let ShortintBootstrappingKey::MultiBit { thread_count, .. } = &mut key.bootstrapping_key {
+        *thread_count = ThreadCount(1);
+    }
+    (client, server)
 }
 
 fn sample(index: u64) -> u64 {
@@ -126,8 +154,15 @@ fn main() {
         tfhe::set_server_key(server);
         client
     });
+    let grouped_keys = MULTI_BIT.map(|parameters| LazyCell::new(move || multi_bit_keys(parameters)));
     for name in std::io::stdin().lines().map_while(Result::ok) {
-        let seconds = if name == "T" { bootstrap(&digit_keys) } else { integers(&name, &integer_key) };
+        let seconds = match name.as_str() {
+            "T" => bootstrap(&digit_keys),
+            "multi-bit-2" => bootstrap(&grouped_keys[0]),
+            "multi-bit-3" => bootstrap(&grouped_keys[1]),
+            "multi-bit-4" => bootstrap(&grouped_keys[2]),
+            _ => integers(&name, &integer_key),
+        };
         println!("{}", 1e3 * seconds);
     }
 }

@@ -107,6 +107,16 @@ pub const BENCHMARKS: &[Benchmark] = &[
         measure: |rig| program(rig, &Job::lookups(16, 16, 1)?),
     },
     Benchmark {
+        name: "at-constants",
+        about: "One of 5,000 plain u16, at an encrypted index",
+        measure: |rig| program(rig, &Job::indexed(5000, false)?),
+    },
+    Benchmark {
+        name: "at-encrypted",
+        about: "One of 1,000 encrypted u16, at an encrypted index",
+        measure: |rig| program(rig, &Job::indexed(1000, true)?),
+    },
+    Benchmark {
         name: "aes-block",
         about: "From one AES-128 block to digits ready for arithmetic",
         measure: |rig| program(rig, &Job::identity(16, Mode::Aes)?),
@@ -127,10 +137,20 @@ fn milliseconds(timing: &Timing, count: usize) -> Vec<Figure> {
     vec![figure("processor", timing.processor), figure("elapsed", timing.elapsed)]
 }
 
-fn draws(rig: &Rig, job: &Job, is_possible: impl Fn(&[u8]) -> bool) -> Result<Vec<Figure>> {
-    let mut figures = milliseconds(&rig.time_draws(job, is_possible)?, 1);
-    figures.push(rotations("cost", job.program.cost(Mode::Lwr)?.rotations));
+/// What the time model expects of the figure `processor`.
+fn estimate(seconds: f64, count: usize) -> Figure {
+    Figure { name: "estimate", value: 1e3 * seconds / count as f64, unit: "ms" }
+}
+
+/// A job's time and its estimate, each divided by `count`, and its rotations.
+fn priced(rig: &Rig, job: &Job, timing: &Timing, count: usize) -> Result<Vec<Figure>> {
+    let mut figures = milliseconds(timing, count);
+    figures.extend([estimate(rig.estimate(job)?.0, count), rotations("cost", rig.rotations(job)?)]);
     Ok(figures)
+}
+
+fn draws(rig: &Rig, job: &Job, is_possible: impl Fn(&[u8]) -> bool) -> Result<Vec<Figure>> {
+    priced(rig, job, &rig.time_draws(job, is_possible)?, 1)
 }
 
 fn deal(rig: &Rig, deck: usize, count: usize) -> Result<Vec<Figure>> {
@@ -167,7 +187,8 @@ fn first_answer(rig: &Rig) -> Result<Vec<Figure>> {
     let (timing, result) = time(|| rig.evaluate(&job, &upload, &ServerKey::from_bytes(&file)?))?;
     rig.check(&job, &result)?;
     let mut figures = milliseconds(&timing, 1);
-    figures.push(bytes("key", file.len()));
+    let (evaluating, expanding) = rig.estimate(&job)?;
+    figures.extend([estimate(evaluating + expanding, 1), bytes("key", file.len())]);
     Ok(figures)
 }
 
@@ -186,17 +207,16 @@ fn keygen(rig: &Rig) -> Result<Vec<Figure>> {
 pub fn transcipher(rig: &Rig) -> Result<Vec<Figure>> {
     // Sixteen whole batches, each of eight rotations that give six bits.
     const BITS: usize = 16 * 8 * 6;
-    let timing = rig.time_job(&Job::identity(BITS / 8, Mode::Lwr)?)?;
+    let job = Job::identity(BITS / 8, Mode::Lwr)?;
+    let timing = rig.time_job(&job)?;
     let figure = |name, seconds: f64| Figure { name, value: BITS as f64 / seconds, unit: "bits/s" };
-    Ok(vec![figure("processor", timing.processor), figure("elapsed", timing.elapsed)])
+    let expected = rig.estimate(&job)?.0;
+    Ok(vec![figure("processor", timing.processor), figure("elapsed", timing.elapsed), figure("estimate", expected)])
 }
 
 fn bootstrap(rig: &Rig, additions: usize) -> Result<Vec<Figure>> {
     let job = Job::additions(64, additions)?;
-    let count = rig.rotations(&job)?;
-    let mut figures = milliseconds(&rig.time_job(&job)?, count);
-    figures.push(rotations("cost", count));
-    Ok(figures)
+    priced(rig, &job, &rig.time_job(&job)?, rig.rotations(&job)?)
 }
 
 /// Times a circuit bootstrap, of which each bit of a table's index takes one. The time includes the look-ups
@@ -204,15 +224,11 @@ fn bootstrap(rig: &Rig, additions: usize) -> Result<Vec<Figure>> {
 fn circuit_bootstrap(rig: &Rig) -> Result<Vec<Figure>> {
     const LOOKUPS: usize = 8;
     let job = Job::lookups(16, 1, LOOKUPS)?;
-    let mut figures = milliseconds(&rig.time_job(&job)?, 16 * LOOKUPS);
-    figures.push(rotations("cost", rig.rotations(&job)?));
-    Ok(figures)
+    priced(rig, &job, &rig.time_job(&job)?, 16 * LOOKUPS)
 }
 
 fn program(rig: &Rig, job: &Job) -> Result<Vec<Figure>> {
-    let mut figures = milliseconds(&rig.time_job(job)?, 1);
-    figures.push(rotations("cost", rig.rotations(job)?));
-    Ok(figures)
+    priced(rig, job, &rig.time_job(job)?, 1)
 }
 
 /// Time, rotations and the growth of memory, for the job of some size and for that of ten times the size.

@@ -164,6 +164,21 @@ impl Job {
         sketch.finish(&ty, &outputs, values.into_iter().map(entry))
     }
 
+    /// Reads one of `length` values of `u16`, which are encrypted or constants, at an encrypted index.
+    pub fn indexed(length: usize, is_encrypted: bool) -> Result<Self> {
+        let mut sketch = Sketch::default();
+        let values: Vec<u64> = (0..length as u64).map(|index| scramble(index) >> 48).collect();
+        let index = 2 * length / 3;
+        let mut args = sketch.input("u16", &[index as u64])?;
+        if is_encrypted {
+            args.extend(sketch.input("u16", &values)?);
+        } else {
+            args.extend(values.iter().map(|value| sketch.constant("u16", *value)));
+        }
+        let chosen = sketch.apply("at", "u16", &args);
+        sketch.finish("u16", &[chosen], [values[index]])
+    }
+
     /// The README's loan: whether three times a debt is below an income, from an `lwr` upload.
     pub fn loan() -> Result<Self> {
         let (income, debt) = (52_000, 9_000);

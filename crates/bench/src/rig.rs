@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use cpu_time::ProcessTime;
 use fheather_core::{
     Ciphertext, Code, Cost, Error, Evaluation, Expansion, Mode, Part, PublicKey, Result, SecretKey, ServerKey, Setup,
+    pace,
 };
 
 use crate::job::Job;
@@ -139,6 +140,15 @@ impl Rig {
     /// The blind rotations of one evaluation, which depend on the number of threads.
     pub fn rotations(&self, job: &Job) -> Result<usize> {
         Ok(self.lower(job, &self.upload(job)?)?.cost().rotations)
+    }
+
+    /// The time model's estimate of one evaluation's processor time, and of the expansion before it, in seconds.
+    pub fn estimate(&self, job: &Job) -> Result<(f64, f64)> {
+        let evaluation = self.lower(job, &self.upload(job)?)?;
+        let cost = evaluation.cost();
+        let parts = self.parts_for(cost);
+        let expanding: f64 = cost.expansion_seconds(&parts).iter().map(|(_, seconds)| seconds).sum();
+        Ok((pace() * cost.seconds(&parts), pace() * expanding))
     }
 
     /// Does all that a server does for a request, from the upload's bytes to the result's.

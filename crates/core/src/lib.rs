@@ -73,6 +73,9 @@ mod testing;
 mod tests;
 
 #[cfg(feature = "evaluator")]
+#[doc(hidden)]
+pub use bootstrap::pace;
+#[cfg(feature = "evaluator")]
 pub use cipher::Ciphertext;
 pub use cipher::aes::aes_upload;
 pub use cipher::{Mode, PublicKey};

@@ -40,10 +40,29 @@ pub struct Offer {
     faster: bool,
 }
 
+pub struct Choice {
+    pub parts: Vec<Part>,
+    pub missing: Vec<Part>,
+}
+
 impl Offer {
+    /// The parts that a job would run on, and those of them that a key with `held` lacks.
+    ///
+    /// Expansion counts against `max_rotations`, whether or not its result is still at hand. A job that passes the limit
+    /// only through that asks for the fast parts, which need none. `None` if those cannot be had.
+    pub fn choose(self, cost: &Cost, held: &[Part], may_upload: bool, max_rotations: usize) -> Option<Choice> {
+        let choice = |offer: Self| {
+            let missing = offer.missing(cost, held, may_upload);
+            let parts = cost.choose_parts(&[held, &missing].concat()).expect("with those parts a family is whole");
+            Choice { parts, missing }
+        };
+        let choices = [self, Self { faster: true, ..self }];
+        choices.into_iter().map(choice).find(|choice| cost.weight(&choice.parts) <= max_rotations)
+    }
+
     /// The parts to ask for, of a key that has `held`. A caller that may not upload is asked for none that a job can
     /// do without.
-    pub fn missing(self, cost: &Cost, held: &[Part], may_upload: bool) -> Vec<Part> {
+    fn missing(self, cost: &Cost, held: &[Part], may_upload: bool) -> Vec<Part> {
         let [usual, further] = self.family.parts(cost);
         let wanted = match cost.choose_parts(held) {
             _ if self.faster && may_upload => [usual, further].concat(),
@@ -85,5 +104,10 @@ mod tests {
         ] {
             assert_eq!(offer.missing(cost, held, may_upload), expected, "{held:?}");
         }
+
+        let within = |limit, may_upload| compact.choose(&lwr, &[Packing, Compact], may_upload, limit);
+        assert!(within(1000, true).is_some_and(|choice| choice.missing.is_empty()));
+        assert!(within(50, true).is_some_and(|choice| choice.missing == [Fast, FastLwr]));
+        assert!(within(50, false).is_none());
     }
 }

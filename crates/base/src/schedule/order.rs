@@ -13,6 +13,8 @@ pub struct Batch<T> {
     pub steps: Vec<u32>,
     /// The outputs, by the number of the step that gave each.
     pub sources: HashMap<u32, Arc<T>>,
+    /// Whether there were two idle threads for each ready step, so that a second thread can help with this batch.
+    pub has_spare_thread: bool,
 }
 
 /// A graph of steps whose outputs have the type `T`, and how far it has run.
@@ -86,7 +88,8 @@ impl<T> Schedule<T> {
     /// means that nothing can start until a running batch is finished.
     pub fn next_batch(&mut self, idle: usize) -> Option<Batch<T>> {
         let queue = self.next_queue()?;
-        Some(self.start(queue, self.count(queue, idle).div_ceil(idle)))
+        let has_spare_thread = 2 * self.count_all(idle) <= idle;
+        Some(Batch { has_spare_thread, ..self.start(queue, self.count(queue, idle).div_ceil(idle)) })
     }
 
     /// Records the output of each step of a batch. It takes no more from `outputs` than that.
@@ -130,6 +133,11 @@ impl<T> Schedule<T> {
         self.startable(queue).take(self.queue(queue).batch_size.get().saturating_mul(idle)).count()
     }
 
+    /// The same for all queues together.
+    pub(super) fn count_all(&self, idle: usize) -> usize {
+        (0..self.ready.len()).map(|queue| self.count(queue, idle)).sum()
+    }
+
     /// Starts at most `count` steps of a queue.
     pub(super) fn start(&mut self, queue: usize, count: usize) -> Batch<T> {
         let steps: Vec<u32> = self.startable(queue).take(count).collect();
@@ -146,7 +154,7 @@ impl<T> Schedule<T> {
                 }
             }
         }
-        Batch { queue, steps, sources }
+        Batch { queue, steps, sources, has_spare_thread: false }
     }
 
     /// The ready steps of a queue that the limits on running ahead allow, oldest first.

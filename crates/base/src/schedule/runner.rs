@@ -105,11 +105,13 @@ impl<T> Runner<T> {
         let queue = self.read(|schedule| schedule.queue(index));
         let runners = || [self].into_iter().chain(others.iter().copied().filter(|_| queue.is_heavy));
         let ready: usize = runners().map(|runner| runner.lock().schedule.count(index, idle)).sum();
+        let waiting: usize = runners().map(|runner| runner.lock().schedule.count_all(idle)).sum();
+        let has_spare_thread = 2 * waiting <= idle;
         let mut room = ready.div_ceil(idle).min(queue.batch_size.get());
         let start = |runner: &Self| {
             let part = runner.lock().schedule.start(index, room);
             room -= part.steps.len();
-            part
+            Batch { has_spare_thread, ..part }
         };
         Some(runners().map(start).collect())
     }

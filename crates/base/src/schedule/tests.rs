@@ -129,3 +129,16 @@ fn an_error_or_a_panic_stops_the_threads_that_wait_for_its_batch() {
     assert_eq!(run(|| Err("failed")).unwrap(), Err("failed"));
     assert_eq!(run(|| panic!("panicked")).unwrap_err().downcast_ref(), Some(&"panicked"));
 }
+
+#[test]
+fn a_batch_has_a_spare_thread_only_if_no_other_step_could_use_it() {
+    for (queues, idle, expected) in
+        [(&[1][..], 1, false), (&[1], 2, true), (&[1, 1], 2, false), (&[1, 2], 3, false), (&[1, 1], 4, true)]
+    {
+        let schedule = || Schedule::<u64>::new(rules(8), independent(queues));
+        let shared = Runner::new(schedule()).start_with(&[], idle).unwrap().remove(0);
+        for batch in [schedule().next_batch(idle).unwrap(), shared] {
+            assert_eq!((batch.steps.len(), batch.has_spare_thread), (1, expected), "{queues:?} on {idle} threads");
+        }
+    }
+}

@@ -1,24 +1,17 @@
 //! The digits of an accumulator, for a step of several key bits.
 
 use crate::lattice::Glwe;
-use crate::math::fft::{Matrix, Workspace};
+use crate::math::fft::Batch;
 use crate::math::torus::Torus;
 use crate::params::Digits;
 
 /// Loads the digits of `glwe` as vector number `vector` of a batch, in the order of the matrix's rows.
-pub fn load_digits<W: Torus>(
-    digits: Digits,
-    glwe: &Glwe<W>,
-    matrix: &Matrix,
-    vector: usize,
-    workspace: &mut Workspace,
-) {
+pub fn load_digits<W: Torus>(digits: Digits, glwe: &Glwe<W>, vector: usize, batch: &mut Batch<'_>) {
     let (mask, body) = glwe.parts();
-    assert_eq!(mask.len(), matrix.degree(), "the accumulator is of the key's ring");
+    assert_eq!(mask.len(), batch.degree(), "the accumulator is of the key's ring");
     macro_rules! load {
         ($row:expr, $a:pat, $b:pat => $digit:expr) => {
-            workspace.load_in_batch(
-                matrix,
+            batch.load(
                 vector,
                 $row,
                 #[inline(always)]

@@ -13,14 +13,12 @@
 use std::sync::Arc;
 
 use super::decomposition::load_digits;
+use super::halves::{Link, in_halves};
 use super::modulus_switch::switch_modulus;
 use crate::lattice::{Decoder, Ggsw, Glwe, Lwe};
-use crate::math::fft::{Cases, Fft, Matrix, Monomials, Operand, Workspace};
+use crate::math::fft::{Batch, Cases, Fft, Matrix, Monomials, Operand, Workspace};
 use crate::math::torus::Torus;
-use crate::params::{RotationSet, Step};
-
-/// How many accumulators pass one element of the key while it is in cache. More would push each other out.
-pub const BATCH: usize = 8;
+use crate::params::{BATCH, RotationSet, Step};
 
 /// An accumulator, and the powers of X that it is to be multiplied by.
 pub struct Rotation<W: Torus> {
@@ -132,33 +130,83 @@ impl RotationKey {
     pub fn rotate<W: Torus>(&self, rotations: &mut [Rotation<W>], workspace: &mut Workspace) {
         let (steps, cases) = (self.set.steps(), self.set.step().cases());
         assert!(rotations.iter().all(|rotation| rotation.powers.len() == steps * cases), "each case has a power");
-        let shape = self.operand(0).shape();
+        let mut start = 0;
+        if let (true, 1, [lone]) = (workspace.has_spare_thread, self.set.ring().rank, &mut *rotations) {
+            let (powers, mut copy) = (&lone.powers, lone.accumulator.clone());
+            start = in_halves(
+                |link| self.rotate_half(&mut lone.accumulator, powers, link, workspace),
+                |link| self.rotate_half(&mut copy, powers, link, &mut Workspace::default()),
+            );
+        }
         for batch in rotations.chunks_mut(BATCH) {
-            workspace.reserve_batch(shape, batch.len());
-            let (mut accumulators, all_powers): (Vec<_>, Vec<_>) =
-                batch.iter_mut().map(|Rotation { accumulator, powers }| (accumulator, &powers[..])).unzip();
-            let mut powers = all_powers.clone();
-            // Each turn ends one step of an accumulator and starts its next, while it is in cache.
-            for step in 0..=steps {
-                for (vector, accumulator) in accumulators.iter_mut().enumerate() {
-                    if step > 0 {
-                        for (column, poly) in accumulator.polynomials_mut().enumerate() {
-                            workspace.add_to_in_batch(shape, vector, column, poly);
-                        }
-                    }
-                    let Some(own) = all_powers[vector].get(step * cases..(step + 1) * cases) else { continue };
-                    powers[vector] = own;
-                    match &self.elements {
-                        Elements::Bits(bits) => {
-                            bits[step].load_rotated(accumulator, own[0] as usize, vector, workspace)
-                        }
-                        _ => load_digits(self.set.digits(), accumulator, shape, vector, workspace),
-                    }
+            self.rotate_from(start, batch, workspace);
+        }
+    }
+
+    fn rotate_from<W: Torus>(&self, start: usize, rotations: &mut [Rotation<W>], workspace: &mut Workspace) {
+        let batch = &mut Batch::new(workspace, self.operand(0).shape(), rotations.len());
+        let (mut accumulators, all_powers): (Vec<_>, Vec<_>) =
+            rotations.iter_mut().map(|Rotation { accumulator, powers }| (accumulator, &powers[..])).unzip();
+        let mut powers = all_powers.clone();
+        let steps = self.set.steps();
+        // Each turn ends one step of an accumulator and starts its next, while it is in cache.
+        for step in start..=steps {
+            for (vector, accumulator) in accumulators.iter_mut().enumerate() {
+                if step > start {
+                    end_step(accumulator, vector, batch);
                 }
                 if step < steps {
-                    workspace.multiply_batch(self.operand(step), &powers, self.operand((step + 1) % steps));
+                    powers[vector] = self.start_step(step, accumulator, all_powers[vector], vector, batch);
                 }
             }
+            if step < steps {
+                batch.multiply(self.operand(step), &powers, self.operand((step + 1) % steps));
+            }
         }
+    }
+
+    /// Does one thread's half of each step, for as long as the other keeps up. It gives the number of steps done.
+    fn rotate_half<W: Torus>(
+        &self,
+        accumulator: &mut Glwe<W>,
+        powers: &[u32],
+        link: Link<'_>,
+        workspace: &mut Workspace,
+    ) -> usize {
+        let batch = &mut Batch::half(workspace, self.operand(0).shape(), link.half);
+        let steps = self.set.steps();
+        for step in 0..steps {
+            let own = self.start_step(step, accumulator, powers, 0, batch);
+            batch.multiply(self.operand(step), &[own], self.operand((step + 1) % steps));
+            if !batch.exchange(|own, other| link.swap(step, own, other)) {
+                return step;
+            }
+            end_step(accumulator, 0, batch);
+        }
+        steps
+    }
+
+    /// Loads an accumulator's digits, and gives those of its `powers` that belong to the step.
+    fn start_step<'a, W: Torus>(
+        &self,
+        step: usize,
+        accumulator: &Glwe<W>,
+        powers: &'a [u32],
+        vector: usize,
+        batch: &mut Batch<'_>,
+    ) -> &'a [u32] {
+        let cases = self.set.step().cases();
+        let own = &powers[step * cases..][..cases];
+        match &self.elements {
+            Elements::Bits(bits) => bits[step].load_rotated(accumulator, own[0] as usize, vector, batch),
+            _ => load_digits(self.set.digits(), accumulator, vector, batch),
+        }
+        own
+    }
+}
+
+fn end_step<W: Torus>(accumulator: &mut Glwe<W>, vector: usize, batch: &mut Batch<'_>) {
+    for (column, poly) in accumulator.polynomials_mut().enumerate() {
+        batch.add_to(vector, column, poly);
     }
 }

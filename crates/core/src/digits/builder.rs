@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::digit::{Digit, Normal, Wire};
 use super::gate::{Gate, LargeTable};
-use crate::params::{DIGIT_VALUES, MAX_NOISE};
+use crate::params::{DIGIT_VALUES, MAX_NOISE, timing};
 
 /// A gate under construction. Unused tables have not been dropped yet, nor the others assigned to rotations.
 pub(super) enum Draft {
@@ -47,15 +47,17 @@ pub struct Builder {
     by_input: HashMap<Digit, u32>,
     by_gate: HashMap<Gate, u32>,
     rotations: usize,
+    cmux_gates: usize,
     pub(super) tables: Vec<LargeTable>,
     /// Digits of the result that do not fill a packed ciphertext yet.
     pub(super) unwritten: Vec<Digit>,
 }
 
 impl Builder {
-    /// The number of rotations so far, including those that the result will turn out not to need.
-    pub fn rotations(&self) -> usize {
-        self.rotations
+    /// The number of rotations so far, including those that the result will turn out not to need. CMux gates count as
+    /// the rotations that take as long.
+    pub fn weight(&self) -> usize {
+        self.rotations + timing::as_rotations(self.cmux_gates as f64 * timing::cmux())
     }
 
     /// An upper bound on a digit's variance, as a multiple of that of a bootstrap's output.
@@ -156,6 +158,7 @@ impl Builder {
         let depth = depth + u32::from(gate.is_rotation());
         *self.by_gate.entry(gate).or_insert_with_key(|gate| {
             self.rotations += usize::from(gate.is_rotation());
+            self.cmux_gates += gate.cmux_gates();
             self.nodes.push(Node { draft: Draft::Fixed(gate.clone()), deviation, gains: Box::default(), depth });
             self.nodes.len() as u32 - 1
         })

@@ -32,6 +32,7 @@ pub struct Execution<'a> {
 
 /// The output of each gate of each share, in order. All the gates are of one kind.
 pub fn execute(shares: &[Execution<'_>], key: &ServerKey, workspace: &mut Workspace) -> Vec<Output> {
+    workspace.has_spare_thread = shares[0].batch.has_spare_thread;
     // Rotations are gathered, to run together. Other gates give their outputs at once.
     let mut blocks = Vec::new();
     let mut lookups = Vec::new();

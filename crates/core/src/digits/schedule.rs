@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use fheather_base::schedule::{Queue, Rules, Schedule};
 
 use super::gate::{Circuit, Gate};
-use crate::bootstrap::BATCH;
+use crate::params::BATCH;
 
 /// Gates may run ahead of the circuit's own order to fill batches, until the outputs of this many are held. Memory is
 /// then what running in order needs, plus some tens of megabytes, or some hundreds if all the outputs are selectors.

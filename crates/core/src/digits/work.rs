@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::gate::{Circuit, Gate};
-use crate::bootstrap::BATCH;
 use crate::keys::Task;
+use crate::params::BATCH;
 use crate::params::{DIGIT_VALUES, RING};
 
 /// The rotations of one task.

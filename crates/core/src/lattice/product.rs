@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::ciphertext::Glwe;
 use super::split::Split;
-use crate::math::fft::{Fft, Matrix, Workspace};
+use crate::math::fft::{Batch, Fft, Matrix, Workspace};
 use crate::math::gadget::Gadget;
 use crate::math::polynomial::{add_scaled, zip_rotated};
 use crate::math::torus::Torus;
@@ -126,19 +126,17 @@ impl Ggsw {
     /// Multiplies `glwe` by X^power if the encrypted bit is one. That is the CMux
     /// `glwe += self ⊡ (X^power · glwe − glwe)`.
     pub fn rotate_if<W: Torus>(&self, glwe: &mut Glwe<W>, power: usize, workspace: &mut Workspace) {
-        workspace.reserve_batch(self.matrix(), 1);
-        self.load_rotated(glwe, power, 0, workspace);
+        self.load_rotated(glwe, power, 0, &mut Batch::new(workspace, self.matrix(), 1));
         self.0.add_product(glwe, workspace);
     }
 
     /// Loads the digits of (X^power − 1) · `glwe` as vector number `vector` of a batch.
-    pub fn load_rotated<W: Torus>(&self, glwe: &Glwe<W>, power: usize, vector: usize, workspace: &mut Workspace) {
-        let GadgetMatrix { gadget, matrix, .. } = &self.0;
+    pub fn load_rotated<W: Torus>(&self, glwe: &Glwe<W>, power: usize, vector: usize, batch: &mut Batch<'_>) {
+        let gadget = self.0.gadget;
         for (polynomial, poly) in glwe.polynomials().enumerate() {
             for level in 0..gadget.levels {
                 let digit = gadget.digit::<W>(level);
-                workspace.load_in_batch(
-                    matrix,
+                batch.load(
                     vector,
                     self.0.row(polynomial, level),
                     #[inline(always)]

@@ -16,3 +16,4 @@ pub use rotation::{Digits, Origin, RotationSet, Row, Step};
 pub use sets::{
     DIGIT_STEP, DIGIT_VALUES, MAX_LEAF_NOISE, MAX_NOISE, MAX_PAIR_SELECTORS, MAX_RESULT_NOISE, RESULT_BITS, RING,
 };
+pub use timing::BATCH;

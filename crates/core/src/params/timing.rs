@@ -1,18 +1,18 @@
 //! The time model: what each kind of work takes, from counts of its transforms, its products and the bytes it reads.
 //!
-//! Times are seconds on one core of the AVX2 processor of `docs/performance.md`. They rank the ways to run a program,
-//! and a server scales them by how long its own jobs have taken.
+//! Times are seconds on a reference core, on which a bootstrap in a batch takes about 5 ms. They rank the ways to run a
+//! program in the same way on every machine. An estimate for a user is multiplied by the machine's `pace`.
 
 use super::rotation::{Digits, RotationSet, Step};
-use super::sets::{CONVERSION_GADGET, PACKING_GADGET, RING, SELECTOR_GADGET};
+use super::sets::{COMPACT, CONVERSION_GADGET, PACKING_GADGET, RING, SELECTOR_GADGET};
 use crate::math::gadget::Gadget;
 
 /// One transform of degree 2048, with the decomposition before it or the return to the torus after it.
 const TRANSFORM: f64 = 1.7e-6;
 /// One product of two spectra, added to a third.
-const PRODUCT: f64 = 0.2e-6;
+const PRODUCT: f64 = 0.27e-6;
 /// One byte of a key that is read from memory, beyond what the arithmetic hides.
-const BYTE: f64 = 0.045e-9;
+const BYTE: f64 = 0.03e-9;
 
 /// The arithmetic of one blind rotation, with its key switch.
 pub fn rotation(set: &RotationSet) -> f64 {
@@ -24,6 +24,24 @@ pub fn rotation(set: &RotationSet) -> f64 {
 /// The reading of a rotation key, which the rotations of one batch share.
 pub fn batch(set: &RotationSet) -> f64 {
     (set.steps() * set.step().cases() * set.row_count() * 2 * RING.degree * size_of::<f64>()) as f64 * BYTE
+}
+
+/// How many rotations share one reading of a key.
+pub const BATCH: usize = 8;
+
+/// The elapsed time of a rotation that two threads share, as a part of its time on one.
+const SHARED: f64 = 0.7;
+
+/// The elapsed time of `count` rotations that do not depend on each other, with the default key.
+pub fn side_by_side(count: usize, threads: usize) -> f64 {
+    let each = count.div_ceil(threads);
+    let seconds = each as f64 * rotation(&COMPACT.rotation) + each.div_ceil(BATCH) as f64 * batch(&COMPACT.rotation);
+    if 2 * count <= threads { SHARED * seconds } else { seconds }
+}
+
+/// How many rotations of the default key, in full batches, take as long as other work of so many seconds.
+pub fn as_rotations(seconds: f64) -> usize {
+    (seconds * BATCH as f64 / side_by_side(BATCH, 1)) as usize
 }
 
 /// A gadget product of so many polynomials. Its key is not in the nearest caches, which doubles a product's time.

@@ -14,6 +14,8 @@ pub struct Cost {
     pub rotations: usize,
     /// The longest chain of rotations, which no number of threads shortens.
     pub depth: usize,
+    /// CMux gates, which read large tables and long arrays. About 150 take as long as a rotation.
+    pub cmux_gates: usize,
     /// The classic parts of the server key that it needs.
     pub parts: Vec<Part>,
     /// Further classic parts, which make it faster where the key has them.
@@ -38,7 +40,7 @@ impl Cost {
         let (fast_parts, compact_parts) =
             of_family(Family::Compact).partition(|part| part.is_optional() && !(has_aes && *part == Part::FastCircuit));
         let (rotations, depth) = (work.widths.iter().sum(), work.widths.len());
-        Self { rotations, depth, parts, optional_parts, compact_parts, fast_parts, work }
+        Self { rotations, depth, cmux_gates: work.cmux_gates, parts, optional_parts, compact_parts, fast_parts, work }
     }
 
     /// Every part that it can use, of each family, in order.
@@ -65,6 +67,20 @@ impl Cost {
         parts.iter().copied().filter(|part| !part.is_optional()).collect()
     }
 
+    /// An estimate of the elapsed time of its rotations, by which circuits for one program are compared. It takes all
+    /// rotations of one depth to run together, and does not depend on the key.
+    pub(super) fn elapsed(&self, threads: usize) -> f64 {
+        self.work.widths.iter().map(|width| timing::side_by_side(*width, threads)).sum()
+    }
+
+    /// What counts against a limit on rotations: its own, and as many more as take the time of its CMux gates and of
+    /// expanding the keys that it needs from `parts`.
+    #[doc(hidden)]
+    pub fn weight(&self, parts: &[Part]) -> usize {
+        let expanding: f64 = self.expansion_seconds(parts).iter().map(|(_, seconds)| seconds).sum();
+        self.rotations + timing::as_rotations(self.cmux_gates as f64 * timing::cmux() + expanding)
+    }
+
     pub(super) fn tasks(&self) -> impl Iterator<Item = Task> {
         self.work.tasks.keys().copied()
     }
@@ -74,7 +90,7 @@ impl Cost {
     }
 
     /// An estimate of its processor time on parts that [`Cost::choose_parts`] gave, once they are expanded. The unit is
-    /// a second of one AVX2 core.
+    /// a second of the time model's reference core.
     #[doc(hidden)]
     pub fn seconds(&self, parts: &[Part]) -> f64 {
         let of_task = |(task, set): (Task, RotationSet)| {

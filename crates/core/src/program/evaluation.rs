@@ -18,6 +18,7 @@ use crate::keys::{Expansion, Part, ServerKey, rotation_set};
 use crate::limits::MAX_ROTATIONS;
 use crate::math::fft::Workspace;
 use crate::math::sampling::Seed;
+use crate::params::timing;
 use crate::types::{Field, digit_count};
 
 impl Program {
@@ -29,21 +30,22 @@ impl Program {
     /// The same, but refused as soon as it passes `max_rotations`, which bounds the time and memory of finding out.
     pub fn cost_within(&self, mode: Mode, max_rotations: usize) -> Result<Cost> {
         let sources: Vec<Spans> = sources(0, Form::Upload(mode), &self.inputs).collect();
-        Ok(Cost::of(&lower(self, &Plan { max_rotations, ..Plan::of(&sources) }, Chains::Long)?, mode == Mode::Aes))
+        self.lower_for(&Plan { max_rotations, ..Plan::of(&sources) }, 1).map(|(_, cost)| cost)
     }
 
-    /// The circuit with the fewest rotations, unless its chains would leave so many threads idle that one with short
-    /// chains ends sooner.
+    /// The circuit with the fewest rotations, unless its chains would leave threads idle or batches part full for so
+    /// long that one with short chains ends sooner.
     pub(super) fn lower_for(&self, plan: &Plan<'_>, threads: usize) -> Result<(Circuit, Cost)> {
+        /// Shorter chains take more rotations, so they are tried only if full batches would be this much faster.
+        const ROOM: f64 = 1.25;
         let has_aes = plan.sources.iter().flatten().any(|(_, source)| source.form == Form::Upload(Mode::Aes));
         let priced = |chains| lower(self, plan, chains).map(|circuit| (Cost::of(&circuit, has_aes), circuit));
-        let steps = |cost: &Cost| cost.depth.max(cost.rotations.div_ceil(threads));
         let (mut cost, mut circuit) = priced(Chains::Long)?;
         for chains in [Chains::Medium, Chains::Short] {
-            if cost.depth > cost.rotations.div_ceil(threads)
+            if cost.elapsed(threads) > ROOM * timing::side_by_side(cost.rotations, threads)
                 && (chains == Chains::Short || circuit.has_multi_value())
                 && let Ok(shorter) = priced(chains)
-                && steps(&shorter.0) < steps(&cost)
+                && shorter.0.elapsed(threads) < cost.elapsed(threads)
             {
                 (cost, circuit) = shorter;
             }
@@ -200,7 +202,7 @@ impl Evaluation {
                 return Err(error!(Aborted, "the evaluation was stopped"));
             }
         }
-        let threads = self.threads.get().min(self.cost.rotations.max(1));
+        let threads = self.threads.get().min((2 * self.cost.rotations).max(1));
         self.machine.run(key, threads, &|done| progress(done, self.cost.rotations));
         self.result()
     }

@@ -37,8 +37,9 @@ struct Lowering<'a> {
     max_rotations: usize,
     integers: Integers,
     tables: Tables<'a>,
-    /// How many look-ups have each node as their argument.
+    /// How many look-ups have each node as their argument, and how many `at` nodes have it as their index.
     lookups: HashMap<u32, usize>,
+    indexings: HashMap<u32, usize>,
     aes: Transcipherer<'a>,
     /// How many more times each node will be read. Its value is dropped after the last.
     reads: Vec<u32>,
@@ -73,9 +74,12 @@ pub fn lower(program: &Program, plan: &Plan<'_>, chains: Chains) -> Result<Circu
     let mut spine: Vec<u32> = (0..nodes.len() as u32).filter(|at| heights[*at as usize] > SPINE).collect();
     spine.sort_by_key(|at| heights[*at as usize]);
     let mut lookups = HashMap::new();
+    let mut indexings = HashMap::new();
     for (node, _) in nodes.iter().zip(&reads).filter(|(_, reads)| **reads > 0) {
-        if let Source::Lookup { arg, .. } = node.source {
-            *lookups.entry(arg).or_default() += 1;
+        match &node.source {
+            Source::Lookup { arg, .. } => *lookups.entry(*arg).or_default() += 1,
+            Source::Apply(Op::At, args) => *indexings.entry(args[0]).or_default() += 1,
+            _ => {}
         }
     }
     let mut lowering = Lowering {
@@ -86,6 +90,7 @@ pub fn lower(program: &Program, plan: &Plan<'_>, chains: Chains) -> Result<Circu
         integers,
         tables: Tables::new(&program.tables),
         lookups,
+        indexings,
         aes: Transcipherer::new(plan.inputs),
         reads,
         values: HashMap::new(),
@@ -194,8 +199,8 @@ impl Lowering<'_> {
         self.digits_made = terms.saturating_add(self.digits_made + self.nodes[at as usize].ty.digit_count());
         let rotations = self.max_rotations;
         let digits = DIGITS_PER_ROTATION * self.max_rotations;
-        if self.integers.builder.rotations() > rotations || self.digits_made > digits {
-            let limits = format!("{rotations} rotations or {digits} digits");
+        if self.integers.builder.weight() > rotations || self.digits_made > digits {
+            let limits = format!("{rotations} rotations, with its CMux gates counted, or {digits} digits");
             return Err(error!(
                 TooLarge,
                 "at node {at} the program passes the limit of {limits}; split it or narrow its types"
@@ -255,6 +260,14 @@ impl Lowering<'_> {
                 }
             }
             Source::Apply(Op::Neg, args) => Lowered::Unresolved(self.columns(args[0]).negated()),
+            Source::Apply(Op::At, args) => {
+                let operands: Vec<Vec<Digit>> = args.iter().map(|arg| self.digits(*arg)).collect();
+                let (tables, readers) = (&mut self.tables, self.indexings[&args[0]]);
+                let as_table = |builder: &mut Builder, index: &[Digit]| {
+                    tables.lookup_list(builder, &args[1..], &operands[1..], index, readers)
+                };
+                Lowered::Digits(self.integers.at(&operands[0], &operands[1..], as_table))
+            }
             Source::Apply(op, args) => {
                 let operand_type = self.nodes[args[0] as usize].ty;
                 let operands: Vec<Vec<Digit>> = args.iter().map(|arg| self.digits(*arg)).collect();
@@ -299,7 +312,7 @@ fn apply(integers: &mut Integers, op: Op, from: Scalar, operands: &[Vec<Digit>],
         Op::Gt => vec![integers.less(b, a, from)],
         Op::Ge => vec![not(integers.less(a, b, from))],
         Op::Select => integers.select(&a[0], &operands[1], b),
-        Op::At => integers.at(a, &operands[1..]),
+        Op::At => unreachable!("it may need a table"),
         Op::As => integers.cast(a, from, to),
     })
 }

@@ -1,4 +1,4 @@
-//! Lowers `lookup`, one digit of the result at a time and each by its cheapest route.
+//! Lowers `lookup`, and `at` over constants, one digit of the result at a time and each by its cheapest route.
 //!
 //! An output digit that depends on at most 16 values of the argument takes one ordinary bootstrap, which it may share
 //! with others. Any other takes one of two routes. For an argument of up to four digits, it can be a tree bootstrap.
@@ -35,27 +35,56 @@ struct Column {
 pub struct Tables<'a> {
     tables: &'a [Table],
     prepared: HashMap<u32, Columns>,
+    /// Lists of constants, by their nodes and the number of their index's digits.
+    lists: HashMap<(Vec<u32>, usize), Columns>,
 }
 
 impl<'a> Tables<'a> {
     pub fn new(tables: &'a [Table]) -> Self {
-        Self { tables, prepared: HashMap::new() }
+        Self { tables, prepared: HashMap::new(), lists: HashMap::new() }
     }
 
     /// `readers` counts the look-ups of this argument in the whole program.
     pub fn lookup(&mut self, builder: &mut Builder, table: u32, argument: &[Digit], readers: usize) -> Vec<Digit> {
-        let table = self.prepared.entry(table).or_insert_with(|| Columns::new(builder, &self.tables[table as usize]));
-        let mut digits = table.directly(builder, argument);
+        let Table { ty, values } = &self.tables[table as usize];
+        let column = |place: usize| {
+            values.iter().skip(place / 4).step_by(ty.byte_len()).map(|byte| byte >> (place % 4 * 2) & 3).collect()
+        };
+        let table = self.prepared.entry(table).or_insert_with(|| Columns::new(builder, ty.digit_count(), column));
+        table.read(builder, argument, readers)
+    }
+
+    /// The same for the public `elements`, which are the values of `nodes`. The top digit of `index` is 0 or 1.
+    pub fn lookup_list(
+        &mut self,
+        builder: &mut Builder,
+        nodes: &[u32],
+        elements: &[Vec<Digit>],
+        index: &[Digit],
+        readers: usize,
+    ) -> Vec<Digit> {
+        let column = |place: usize| {
+            let entry = |at: usize| elements.get(at).map_or(0, |digits| digits[place].low() as u8);
+            (0..1 << (2 * index.len() - 1)).map(entry).collect()
+        };
+        let list = self.lists.entry((nodes.to_vec(), index.len()));
+        list.or_insert_with(|| Columns::new(builder, elements[0].len(), column)).read(builder, index, readers)
+    }
+}
+
+impl Columns {
+    fn read(&self, builder: &mut Builder, argument: &[Digit], readers: usize) -> Vec<Digit> {
+        let mut digits = self.directly(builder, argument);
 
         let large: Vec<usize> = (0..digits.len()).filter(|column| digits[*column].is_none()).collect();
-        let matters = |place| large.iter().any(|column| table.columns[*column].places.contains(&place));
+        let matters = |place| large.iter().any(|column| self.columns[*column].places.contains(&place));
         let places: Vec<usize> = (0..argument.len()).filter(|at| matters(*at) && argument[*at].span() > 1).collect();
         if (3..=4).contains(&places.len()) && large.len() * readers <= TREE_DIGITS {
             let (low, high) = places.split_at(places.len() - 2);
             let [(column, in_row), (row, of_row)] =
                 [low, high].map(|places| pack(builder, argument, places).expect("two digits have at most 16 values"));
             for at in large {
-                let entry = |y, x| table.columns[at].values[of_row(y) + in_row(x) - lowest_index(argument)];
+                let entry = |y, x| self.columns[at].values[of_row(y) + in_row(x) - lowest_index(argument)];
                 digits[at] = Some(builder.lookup_by_tree(&row, &column, entry));
             }
         } else if !large.is_empty() {
@@ -63,22 +92,18 @@ impl<'a> Tables<'a> {
                 if matters(bit / 2) { builder.selector_of_digit(&argument[bit / 2], bit % 2) } else { Digit::ZERO }
             };
             let selectors: Vec<Digit> = (0..2 * argument.len()).map(selector).collect();
-            let outputs = builder.read_table(table.id, &selectors, large.iter().map(|column| *column as u16).collect());
+            let outputs = builder.read_table(self.id, &selectors, large.iter().map(|column| *column as u16).collect());
             for (column, output) in large.into_iter().zip(outputs) {
-                digits[column] = Some(builder.digit_of_cmux(output, table.columns[column].max));
+                digits[column] = Some(builder.digit_of_cmux(output, self.columns[column].max));
             }
         }
-        table.of_digit.iter().map(|column| digits[*column].clone().expect("one route or the other gave it")).collect()
+        self.of_digit.iter().map(|column| digits[*column].clone().expect("one route or the other gave it")).collect()
     }
-}
 
-impl Columns {
-    fn new(builder: &mut Builder, table: &Table) -> Self {
+    fn new(builder: &mut Builder, count: usize, column: impl Fn(usize) -> Vec<u8>) -> Self {
         let mut columns = Vec::<Column>::new();
         let mut of_digit = Vec::new();
-        for place in 0..table.ty.digit_count() {
-            let bytes = table.values.iter().skip(place / 4).step_by(table.ty.byte_len());
-            let values: Vec<u8> = bytes.map(|byte| byte >> (place % 4 * 2) & 3).collect();
+        for values in (0..count).map(column) {
             of_digit.push(columns.iter().position(|column| column.values == values).unwrap_or_else(|| {
                 columns.push(Column::new(values));
                 columns.len() - 1
@@ -113,7 +138,7 @@ impl Columns {
 impl Column {
     fn new(values: Vec<u8>) -> Self {
         let matters = |place: &usize| (0..values.len()).any(|at| values[at] != values[at & !(3 << (2 * place))]);
-        let places = (0..values.len().ilog2() as usize / 2).filter(matters).collect();
+        let places = (0..values.len().ilog2().div_ceil(2) as usize).filter(matters).collect();
         Self { max: values.iter().max().map_or(0, |max| i32::from(*max)), places, values }
     }
 }

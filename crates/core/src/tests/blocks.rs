@@ -118,3 +118,26 @@ fn each_case_of_a_step_rotates_by_its_own_power_on_all_backends() {
         });
     }
 }
+
+#[test]
+fn two_threads_give_the_words_that_one_does_on_all_backends() {
+    let bytes: Vec<u8> = Random::new(5).words::<u64>(1 << 18).into_iter().flat_map(u64::to_le_bytes).collect();
+    let polynomial: Vec<u32> = Random::new(6).words(RING.degree);
+    for like in [sets::COMPACT.rotation, sets::FAST.rotation, sets::LWR_FAST, sets::SINGLE.rotation] {
+        let set = RotationSet::new(RING, 5 * like.step().bits(), like.step(), like.digits(), like.origin());
+        on_every_backend(|backend| {
+            let key = RotationKey::read(&mut Decoder::new(&bytes), &Fft::new(backend, RING.degree), set);
+            let rotated = |has_spare_thread| {
+                let powers = (0..(5 * set.step().cases()) as u32).map(|at| (at * at * 419 + 7) % 4096).collect();
+                let mut lone = [Rotation { accumulator: Glwe::trivial(&RING, &polynomial, 0), powers }];
+                let mut workspace = Workspace::default();
+                workspace.has_spare_thread = has_spare_thread;
+                key.rotate(&mut lone, &mut workspace);
+                lone[0].accumulator.polynomials().flatten().copied().collect::<Vec<u32>>()
+            };
+            // A thread that is kept waiting goes on alone, so each try may part at another step.
+            let expected = rotated(false);
+            assert!((0..8).all(|_| rotated(true) == expected));
+        });
+    }
+}

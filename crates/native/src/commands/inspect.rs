@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use fheather_core::limits::MAX_FILE_BYTES;
-use fheather_core::{Code, Field, Mode, Program, Result, Summary};
+use fheather_core::{Code, Field, Mode, Part, Program, Result, Summary, pace};
 use fheather_io::files::{self, blame};
 use fheather_io::json::{self, Object};
 use fheather_io::terminal;
@@ -81,6 +81,10 @@ struct ProgramDescription<'a> {
 struct CostDescription {
     rotations: usize,
     depth: usize,
+    cmux_gates: usize,
+    /// Estimates of this processor's time with the compact parts.
+    seconds: f64,
+    expansion_seconds: f64,
     parts: Vec<String>,
     optional_parts: Vec<String>,
     compact_parts: Vec<String>,
@@ -95,15 +99,21 @@ fn describe_program(program: &Program, bytes: usize) -> Result<String> {
             Err(error) if mode == Mode::Aes && error.code() == Code::TooLarge => continue,
             cost => cost?,
         };
-        let [parts, optional_parts, compact_parts, fast_parts] =
-            [cost.parts, cost.optional_parts, cost.compact_parts, cost.fast_parts]
-                .map(|parts| parts.iter().map(ToString::to_string).collect());
-        let rotations = cost.rotations;
-        let depth = cost.depth;
-        costs.push((
-            mode.to_string(),
-            CostDescription { rotations, depth, parts, optional_parts, compact_parts, fast_parts },
-        ));
+        let names = |parts: &[Part]| parts.iter().map(ToString::to_string).collect();
+        let rounded = |seconds: f64| (1e3 * pace() * seconds).round() / 1e3;
+        let expansions = cost.expansion_seconds(&cost.compact_parts);
+        let description = CostDescription {
+            rotations: cost.rotations,
+            depth: cost.depth,
+            cmux_gates: cost.cmux_gates,
+            seconds: rounded(cost.seconds(&cost.compact_parts)),
+            expansion_seconds: rounded(expansions.iter().fold(0.0, |sum, (_, seconds)| sum + seconds)),
+            parts: names(&cost.parts),
+            optional_parts: names(&cost.optional_parts),
+            compact_parts: names(&cost.compact_parts),
+            fast_parts: names(&cost.fast_parts),
+        };
+        costs.push((mode.to_string(), description));
     }
     let (inputs, outputs) = (types(program.inputs()), types(program.outputs()));
     Ok(json::pretty(&ProgramDescription { kind: "program", bytes, inputs, outputs, cost: Object(costs) }))

@@ -11,7 +11,7 @@ use super::api::Api;
 use super::form::{Form, misshapen};
 use super::problem::Problem;
 use super::values::Handle;
-use crate::families::Offer;
+use crate::families::{Choice, Offer};
 use crate::jobs::{self, Failure, Job, Order, State, Terms};
 use crate::names::{self, Id, JobName, KeyName, Tenant};
 use crate::options;
@@ -113,10 +113,10 @@ impl Api {
         };
         let (key_id, cost) = self.pricing.price(name.tenant, program_bytes, lower).await?;
         let held = storage.key(KeyName { tenant: name.tenant, id: key_id }).await?.parts();
-        let missing = offer.missing(&cost, &held, caller.may_upload_keys());
-        let Some(parts) = cost.choose_parts(&held).filter(|_| missing.is_empty()) else {
+        let Choice { parts, missing } = self.pricing.choose(offer, &cost, &held, caller.may_upload_keys())?;
+        if !missing.is_empty() {
             return Err(Failure::missing_parts(key_id, missing).into());
-        };
+        }
         let job = Job {
             key_id: Some(key_id),
             request,

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use axum::http::StatusCode;
-use fheather_core::Code;
+use fheather_core::{Code, Cost, Part};
 use tokio::sync::Semaphore;
 
 use super::problem::Problem;
+use crate::families::{Choice, Offer};
 use crate::names::Tenant;
 use crate::{blocking, lock};
 
@@ -48,6 +49,17 @@ impl Line {
 impl Pricing {
     pub fn new(max_rotations: usize) -> Self {
         Self { quick: Line::new(2), slow: Line::new(1), max_rotations }
+    }
+
+    /// [`Offer::choose`] under this server's limit.
+    pub fn choose(&self, offer: Offer, cost: &Cost, held: &[Part], may_upload: bool) -> Result<Choice, Problem> {
+        offer.choose(cost, held, may_upload, self.max_rotations).ok_or_else(|| {
+            let limit = self.max_rotations;
+            let message = format!(
+                "with the expansion of its key the job passes the limit of {limit} rotations; split it, or upload the fast parts"
+            );
+            Problem::new(Code::TooLarge, message).with_status(StatusCode::UNPROCESSABLE_ENTITY)
+        })
     }
 
     /// Runs `lower` for a program file of `bytes` bytes. Its argument is the number of rotations at which it must give

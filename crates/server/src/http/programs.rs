@@ -17,7 +17,7 @@ use super::api::Api;
 use super::form::{Form, misshapen};
 use super::intake::Claim;
 use super::problem::{Path, Problem, Query};
-use crate::families::Offer;
+use crate::families::{Choice, Offer};
 use crate::names::{KeyName, Tenant};
 use crate::tokens::Scope;
 use crate::{keys, speed};
@@ -133,9 +133,7 @@ impl Api {
             held = self.status.storage.key(key).await?.parts();
             kept = self.status.expanded.kinds(key).await;
         }
-        let missing = offer.missing(cost, &held, may_upload);
-        held.extend(&missing);
-        let parts = cost.choose_parts(&held).expect("with the missing parts a family is whole");
+        let Choice { parts, missing } = self.pricing.choose(offer, cost, &held, may_upload)?;
         let expansions =
             cost.expansion_seconds(&parts).into_iter().filter(|(kind, _)| !kept.iter().any(|kept| kept == kind));
         Ok(Plan {

@@ -31,92 +31,99 @@ impl<'a> Cases<'a> {
             Self::Pair(_) => 3,
         }
     }
-
-    /// The memory of one block.
-    #[inline(always)]
-    pub(super) fn runs(self, block: usize) -> [&'a [f64]; 3] {
-        match self {
-            Self::Interleaved(matrix) => [matrix.block(block), &[], &[]],
-            Self::Pair([s, t, both]) => [s.block(block), t.block(block), both.block(block)],
-        }
-    }
-
-    /// One block in the interleaved order. A pair's matrices also serve single steps, so they are copied to `scratch`.
-    #[inline(always)]
-    pub(super) fn block<'b, S: Simd>(self, simd: S, block: usize, scratch: &'b mut [f64]) -> &'b [f64]
-    where
-        'a: 'b,
-    {
-        let Self::Pair(matrices) = self else { return self.shape().block(block) };
-        let (rows, vectors) = (matrices[0].rows, BLOCK_POINTS / lane_count::<S>());
-        let band = band_rows(rows);
-        let scratch = &mut scratch[..3 * rows * 2 * BLOCK_LEN];
-        for (case, matrix) in matrices.into_iter().enumerate() {
-            for (column, points) in matrix.block(block).chunks_exact(rows * BLOCK_LEN).enumerate() {
-                for (group, points) in points.chunks_exact(rows * 8 * lane_count::<S>()).enumerate() {
-                    for (row, points) in points.chunks_exact(8 * lane_count::<S>()).enumerate() {
-                        let (which, within) = if row < band { (0, row) } else { (row / band, row % band) };
-                        let first = (((which * vectors + 4 * group) * 3 + case) * band + within) * 2 + column;
-                        for at in 0..4 {
-                            Complex::load(simd, points, at).store(scratch, first + at * 3 * band * 2);
-                        }
-                    }
-                }
-            }
-        }
-        scratch
-    }
 }
 
-/// Sets both columns of `products` to one block of the digits times Σ factor_c · K_c.
+/// Sets both columns of `products` to block number `block` of the digits times Σ factor_c · K_c.
 ///
 /// Row r of the digits is `spectra[r · stride]`.
 #[inline(always)]
 pub fn product<S: Simd>(
     simd: S,
-    matrix: &[f64],
+    (cases, block): (Cases<'_>, usize),
     factors: &[Block],
     (spectra, stride): (&[Block], usize),
     products: &mut [Block; 2],
     ahead: &mut Prefetcher<'_>,
 ) {
-    macro_rules! by_bands {
-        ($cases:literal, $rows:literal) => {
-            for (band, matrix) in matrix.chunks_exact($cases * $rows * 2 * BLOCK_LEN).enumerate() {
-                let digits = std::array::from_fn(|row| &spectra[(band * $rows + row) * stride]);
-                let factors = factors.first_chunk().expect("each case has a factor");
-                add_band::<S, $cases, $rows>(simd, matrix, factors, digits, band == 0, products, ahead);
+    let vectors = BLOCK_POINTS / lane_count::<S>();
+    macro_rules! band {
+        ($cases:literal, $rows:literal, $band:expr, $entry:expr) => {{
+            let digits = std::array::from_fn(|row| &spectra[($band * $rows + row) * stride]);
+            let factors = factors.first_chunk().expect("each case has a factor");
+            add_band::<S, $cases, $rows>(simd, $entry, factors, digits, $band == 0, products, ahead);
+        }};
+    }
+    macro_rules! interleaved {
+        ($matrix:expr, $cases:literal, $rows:literal) => {
+            for (band, points) in $matrix.block(block).chunks_exact($cases * $rows * 2 * BLOCK_LEN).enumerate() {
+                band!(
+                    $cases,
+                    $rows,
+                    band,
+                    #[inline(always)]
+                    |at, case, row, column| Complex::load(
+                        simd,
+                        points,
+                        ((at * $cases + case) * $rows + row) * 2 + column
+                    )
+                );
             }
         };
     }
-    match (factors.len(), band_rows(matrix.len() / (factors.len() * 2 * BLOCK_LEN))) {
-        (3, 2) => by_bands!(3, 2),
-        (3, _) => by_bands!(3, 3),
-        (_, 2) => by_bands!(4, 2),
-        (_, _) => by_bands!(4, 3),
+    // A pair's matrices also serve single steps, so they are in the order that those read.
+    macro_rules! apart {
+        ($matrices:expr, $rows:literal) => {{
+            let points = $matrices.map(|matrix| &matrix.block(block)[..$rows * 2 * BLOCK_LEN]);
+            for band in 0..$rows / 2 {
+                band!(
+                    3,
+                    2,
+                    band,
+                    #[inline(always)]
+                    |at, case, row, column| {
+                        let place = column * $rows * vectors + (at / 4 * $rows + 2 * band + row) * 4 + at % 4;
+                        Complex::load(simd, points[case], place)
+                    }
+                );
+            }
+        }};
+    }
+    match cases {
+        Cases::Interleaved(matrix) => match (matrix.cases, band_rows(matrix.rows)) {
+            (3, 2) => interleaved!(matrix, 3, 2),
+            (3, _) => interleaved!(matrix, 3, 3),
+            (_, 2) => interleaved!(matrix, 4, 2),
+            (_, _) => interleaved!(matrix, 4, 3),
+        },
+        Cases::Pair(matrices) => match matrices[0].rows {
+            2 => apart!(matrices, 2),
+            4 => apart!(matrices, 4),
+            _ => unreachable!("only the classic keys come in pairs"),
+        },
     }
 }
 
+/// `entry` gives a vector of the band by its place in the block, its case, its row and its column.
+///
 /// The cases are the outer loop, so that all of the band's sums advance side by side and hide each other's latency.
 #[inline(always)]
 fn add_band<S: Simd, const CASES: usize, const ROWS: usize>(
     simd: S,
-    matrix: &[f64],
+    entry: impl Fn(usize, usize, usize, usize) -> Complex<S>,
     factors: &[Block; CASES],
     digits: [&Block; ROWS],
     is_first: bool,
     products: &mut [Block; 2],
     ahead: &mut Prefetcher<'_>,
 ) {
-    let vectors = matrix.chunks_exact(CASES * ROWS * 4 * lane_count::<S>());
-    for (at, entries) in (0..BLOCK_POINTS / lane_count::<S>()).zip(vectors) {
-        ahead.tick(simd);
+    for at in 0..BLOCK_POINTS / lane_count::<S>() {
+        ahead.ticks(simd, 1);
         let mut sums = [[Complex::splat(simd, [0.0; 2]); 2]; ROWS];
         for (case, factor) in factors.iter().enumerate() {
             let factor = Complex::load(simd, factor, at);
             for (row, sums) in sums.iter_mut().enumerate() {
                 for (column, sum) in sums.iter_mut().enumerate() {
-                    let entry = Complex::load(simd, entries, (case * ROWS + row) * 2 + column);
+                    let entry = entry(at, case, row, column);
                     *sum = if case == 0 { entry * factor } else { entry.mul_add(factor, *sum) };
                 }
             }

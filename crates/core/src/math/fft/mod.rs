@@ -8,11 +8,12 @@
 //! The one operation is a vector of small polynomials times a [`Matrix`] of torus polynomials, for each vector of a
 //! batch. It runs in three stages:
 //!
-//! 1. [`Workspace::load`] converts one small polynomial, and does the passes that cross blocks of 64 points.
-//! 2. [`Workspace::multiply`] takes one block at a time. For each vector of the batch it finishes the transform,
+//! 1. [`Batch::load`] converts one small polynomial, and does the passes that cross blocks of 64 points.
+//! 2. [`Batch::multiply`] takes one block at a time. For each vector of the batch it finishes the transform,
 //!    multiplies, and starts the inverse transform. A block of the matrix is thus read from memory once for all.
-//! 3. [`Workspace::add_to`] finishes the inverse transform of one column, and returns it to the torus.
+//! 3. [`Batch::add_to`] finishes the inverse transform of one column, and returns it to the torus.
 
+mod batch;
 mod cases;
 mod layout;
 mod matrix;
@@ -22,8 +23,9 @@ mod plan;
 mod prefetch;
 mod workspace;
 
+pub use batch::{Batch, Operand};
 pub use cases::Cases;
 pub use matrix::Matrix;
 pub use monomials::Monomials;
 pub use plan::Fft;
-pub use workspace::{Operand, Workspace};
+pub use workspace::Workspace;

@@ -1,10 +1,12 @@
 //! The butterflies, written once for every vector width.
 
+use std::ops::Range;
+
 use fearless_simd::SimdBase;
 
 use super::layout::{BLOCK_POINTS, Block, leaf_shuffles};
 use super::plan::{Fft, LaneTwiddles, Twiddles};
-use super::prefetch::Prefetcher;
+use super::prefetch::{PASS_TICKS, Prefetcher};
 use crate::math::torus::Torus;
 use crate::simd::{Complex, Lanes, Simd, lane_count, shuffle, unshuffle};
 
@@ -102,7 +104,14 @@ fn legs<T, const R: usize>(node: &mut [T], offset: usize) -> [&mut T; R] {
 
 /// The first pass, which also folds a real polynomial: coefficient j + N/2 becomes the imaginary part of j.
 #[inline(always)]
-pub fn first<S: Simd, T: Copy>(simd: S, fft: &Fft, poly: &[T], real: impl Fn(T) -> f64 + Copy, spectrum: &mut [Block]) {
+pub fn first<S: Simd, T: Copy>(
+    simd: S,
+    fft: &Fft,
+    poly: &[T],
+    real: impl Fn(T) -> f64 + Copy,
+    spectrum: &mut [Block],
+    ahead: &mut Prefetcher<'_>,
+) {
     assert_eq!(poly.len(), fft.degree(), "the polynomial has the transform's degree");
     let lanes = lane_count::<S>();
     let (re, im) = poly.as_chunks::<BLOCK_POINTS>().0.split_at(spectrum.len());
@@ -117,6 +126,7 @@ pub fn first<S: Simd, T: Copy>(simd: S, fft: &Fft, poly: &[T], real: impl Fn(T) 
         };
     }
     for block in 0..stride {
+        ahead.ticks(simd, PASS_TICKS);
         if fft.first_radix == 4 {
             let sources = quad!(leg => (&re[leg * stride + block], &im[leg * stride + block]));
             let targets = legs::<_, 4>(spectrum, block);
@@ -138,7 +148,14 @@ pub fn first<S: Simd, T: Copy>(simd: S, fft: &Fft, poly: &[T], real: impl Fn(T) 
 
 /// Undoes [`first`]. It calls `add` with two vectors of coefficients at a time, and the words of `sum` from theirs on.
 #[inline(always)]
-pub fn last<S: Simd, W>(simd: S, fft: &Fft, spectrum: &[Block], sum: &mut [W], add: impl Fn(&mut [W], [Lanes<S>; 2])) {
+pub fn last<S: Simd, W>(
+    simd: S,
+    fft: &Fft,
+    spectrum: &[Block],
+    sum: &mut [W],
+    ahead: &mut Prefetcher<'_>,
+    add: impl Fn(&mut [W], [Lanes<S>; 2]),
+) {
     assert_eq!(sum.len(), fft.degree(), "the polynomial has the transform's degree");
     let lanes = lane_count::<S>();
     let (re, im) = sum.as_chunks_mut::<BLOCK_POINTS>().0.split_at_mut(spectrum.len());
@@ -153,6 +170,7 @@ pub fn last<S: Simd, W>(simd: S, fft: &Fft, spectrum: &[Block], sum: &mut [W], a
         }};
     }
     for block in 0..stride {
+        ahead.ticks(simd, PASS_TICKS);
         if fft.first_radix == 4 {
             let sources = quad!(leg => &spectrum[leg * stride + block]);
             let (re, im) = (legs::<_, 4>(re, block), legs::<_, 4>(im, block));
@@ -174,9 +192,10 @@ pub fn last<S: Simd, W>(simd: S, fft: &Fft, spectrum: &[Block], sum: &mut [W], a
 }
 
 #[inline(always)]
-fn across_blocks<S: Simd, const FORWARD: bool>(simd: S, node: &mut [Block], w: &Twiddles) {
+fn across_blocks<S: Simd, const FORWARD: bool>(simd: S, node: &mut [Block], w: &Twiddles, ahead: &mut Prefetcher<'_>) {
     let w = broadcast(simd, w);
     for block in 0..node.len() / 4 {
+        ahead.ticks(simd, PASS_TICKS);
         let blocks = legs::<_, 4>(node, block);
         for at in 0..BLOCK_POINTS / lane_count::<S>() {
             let x = butterfly::<S, FORWARD>(quad!(leg => Complex::load(simd, blocks[leg], at)), &w);
@@ -185,22 +204,38 @@ fn across_blocks<S: Simd, const FORWARD: bool>(simd: S, node: &mut [Block], w: &
     }
 }
 
-/// The passes after the first whose nodes span several blocks.
+/// The passes after the first whose nodes span several blocks. `blocks` is the whole spectrum, or a half.
 #[inline(always)]
-pub fn forward_across<S: Simd>(simd: S, fft: &Fft, spectrum: &mut [Block]) {
+pub fn forward_across<S: Simd>(
+    simd: S,
+    fft: &Fft,
+    spectrum: &mut [Block],
+    blocks: Range<usize>,
+    ahead: &mut Prefetcher<'_>,
+) {
     for level in &fft.levels {
-        for (node, w) in spectrum.chunks_exact_mut(level.span).zip(&level.nodes) {
-            across_blocks::<S, true>(simd, node, w);
+        for (node, w) in
+            spectrum[blocks.clone()].chunks_exact_mut(level.span).zip(&level.nodes[blocks.start / level.span..])
+        {
+            across_blocks::<S, true>(simd, node, w, ahead);
         }
     }
 }
 
 /// Undoes [`forward_across`].
 #[inline(always)]
-pub fn inverse_across<S: Simd>(simd: S, fft: &Fft, spectrum: &mut [Block]) {
+pub fn inverse_across<S: Simd>(
+    simd: S,
+    fft: &Fft,
+    spectrum: &mut [Block],
+    blocks: Range<usize>,
+    ahead: &mut Prefetcher<'_>,
+) {
     for level in fft.levels.iter().rev() {
-        for (node, w) in spectrum.chunks_exact_mut(level.span).zip(&level.nodes) {
-            across_blocks::<S, false>(simd, node, w);
+        for (node, w) in
+            spectrum[blocks.clone()].chunks_exact_mut(level.span).zip(&level.nodes[blocks.start / level.span..])
+        {
+            across_blocks::<S, false>(simd, node, w, ahead);
         }
     }
 }
@@ -239,8 +274,9 @@ pub fn forward<S: Simd>(simd: S, fft: &Fft, data: &mut Block, block: usize) {
 /// The whole forward transform of `scale` times the fractions of `poly`.
 #[inline(always)]
 pub fn transform<S: Simd, W: Torus>(simd: S, fft: &Fft, poly: &[W], scale: f64, spectrum: &mut [Block]) {
-    first(simd, fft, poly, |word| word.fraction() * scale, spectrum);
-    forward_across(simd, fft, spectrum);
+    let idle = &mut { Prefetcher::IDLE };
+    first(simd, fft, poly, |word| word.fraction() * scale, spectrum, idle);
+    forward_across(simd, fft, spectrum, 0..fft.block_count(), idle);
     for (block, data) in spectrum.iter_mut().enumerate() {
         forward(simd, fft, data, block);
     }
@@ -261,7 +297,7 @@ pub fn inner_product<S: Simd>(
     let (blocks, w) = (fft.block_count(), &fft.blocks[block]);
     let mut entries = column.chunks_exact(8 * lanes);
     for group in 0..16 / lanes {
-        ahead.tick(simd);
+        ahead.ticks(simd, 1);
         let mut sum = [Complex::splat(simd, [0.0; 2]); 4];
         let mut row = block;
         while let Some(row_block) = spectra.get(row) {

@@ -5,6 +5,9 @@ use crate::simd::{Simd, prefetch};
 /// The doubles in a cache line.
 const LINE: usize = 8;
 
+/// A tick is about as long as one vector's product with a step's cases. Sixteen butterflies take so many.
+pub const PASS_TICKS: usize = 4;
+
 /// Memory that is needed next, in up to three runs.
 pub struct Prefetcher<'a> {
     runs: [&'a [f64]; 3],
@@ -13,6 +16,9 @@ pub struct Prefetcher<'a> {
 }
 
 impl<'a> Prefetcher<'a> {
+    /// It asks for nothing.
+    pub const IDLE: Self = Self { runs: [&[]; 3], stride: 0 };
+
     /// Spreads `runs` over so many `ticks`.
     #[inline(always)]
     pub fn new(runs: [&'a [f64]; 3], ticks: usize) -> Self {
@@ -21,11 +27,11 @@ impl<'a> Prefetcher<'a> {
     }
 
     #[inline(always)]
-    pub fn tick<S: Simd>(&mut self, simd: S) {
+    pub fn ticks<S: Simd>(&mut self, simd: S, count: usize) {
         if self.runs[0].is_empty() {
             self.runs = [self.runs[1], self.runs[2], &[]];
         }
-        let (now, later) = self.runs[0].split_at(self.stride.min(self.runs[0].len()));
+        let (now, later) = self.runs[0].split_at((count * self.stride).min(self.runs[0].len()));
         for line in now.as_chunks::<LINE>().0 {
             prefetch(simd, line);
         }

@@ -1,8 +1,9 @@
 //! `at`: reads an array at an encrypted index. Short arrays use a tree of `select` operations, which takes a bootstrap
-//! for each digit of each element. Long ones circuit-bootstrap the index's bits, and use a tree of CMux gates.
+//! for each digit of each element. Long ones circuit-bootstrap the index's bits, and use a tree of CMux gates. A
+//! long array of constants is a table, and is read as one.
 
 use super::Integers;
-use crate::digits::{Digit, known_bit};
+use crate::digits::{Builder, Digit, known_bit};
 
 /// The time of a circuit bootstrap and of a CMux, in bootstraps.
 const SELECTOR_COST: f64 = 1.5;
@@ -12,8 +13,13 @@ const CMUX_COST: f64 = 0.004;
 const WORTHWHILE: f64 = 2.0;
 
 impl Integers {
-    /// An index past the end gives 0.
-    pub fn at(&mut self, index: &[Digit], elements: &[Vec<Digit>]) -> Vec<Digit> {
+    /// An index past the end gives 0. `as_table` reads the elements, padded with zeros, at an index of fewer digits.
+    pub fn at(
+        &mut self,
+        index: &[Digit],
+        elements: &[Vec<Digit>],
+        as_table: impl FnOnce(&mut Builder, &[Digit]) -> Vec<Digit>,
+    ) -> Vec<Digit> {
         let width = (elements.len().next_power_of_two().ilog2() as usize).min(2 * index.len());
         let mut above = index[width.div_ceil(2)..].to_vec();
         if width % 2 == 1 {
@@ -48,6 +54,12 @@ impl Integers {
         let by_choices = used * (count - 1.0 + checks) + bits.len() as f64 / 2.0;
         let by_selectors = SELECTOR_COST * (bits.len() as f64 + checks) + used * (1.0 + CMUX_COST * count);
         if by_choices > WORTHWHILE * by_selectors {
+            if elements.iter().flatten().all(|digit| digit.value().is_some()) {
+                // One more bit stands for all the digits that no element's index has.
+                let (own, above) = index.split_at(width.div_ceil(2));
+                let is_far_past = self.any(above.to_vec());
+                return as_table(&mut self.builder, &[own, &[is_far_past]].concat());
+            }
             let mut selectors: Vec<Digit> =
                 bits.iter().map(|bit| self.builder.selector_of_digit(&index[bit / 2], bit % 2)).collect();
             if is_past.value().is_none() {

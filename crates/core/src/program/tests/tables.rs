@@ -61,6 +61,43 @@ fn every_index_of_arrays_of_many_lengths() {
     }
 }
 
+fn constants(random: &mut Random, index_type: &str, ty: &str, len: usize) -> Sketch {
+    let mut sketch = Sketch::default();
+    let mut args = vec![sketch.input(index_type)];
+    args.extend((0..len).map(|_| sketch.constant(ty, any_value(random, scalar(ty)))));
+    sketch.output("at", &args);
+    sketch
+}
+
+#[test]
+fn a_list_of_constants_is_read_as_a_table() {
+    let mut random = Random::new(9);
+    for len in [3, 16, 17, 40, 64, 256, 300, 2049] {
+        for (index_type, ty) in [("u8", "u8"), ("u16", "i16"), ("u32", "u8"), ("u64", "bool")] {
+            let sketch = constants(&mut random, index_type, ty, len);
+            let circuit = sketch.circuit(random.pick(&STYLES));
+            for index in (0..len as i64 + 3).chain([4095, 4096, 1 << 20, 1 << 40, -1]) {
+                sketch.check_clear(&circuit, &[wrap(&index.into(), scalar(index_type))]);
+            }
+        }
+    }
+    // A tree over its elements would take 4,999 CMux gates for each of the eight digits.
+    let long = constants(&mut random, "u16", "u16", 5000);
+    assert_eq!(long.program().cost(Mode::Seeded).unwrap().cmux_gates, 8 * (7 + 11));
+    for index in [4321, 5000, 40_000] {
+        check(&long, &[index.into()], Mode::Seeded, 2);
+    }
+}
+
+#[test]
+fn cmux_gates_count_against_the_limit() {
+    let program = indexed(&mut Random::new(10), "u16", "u8", 3000).program();
+    let cost = program.cost(Mode::Seeded).unwrap();
+    let weight = cost.weight(&cost.parts);
+    assert!(cost.rotations < 30 && cost.cmux_gates > 11_000 && weight > 2 * cost.rotations, "{cost:?}");
+    assert!(cost.weight(&cost.compact_parts) > weight + 300, "expansion counts too");
+}
+
 #[test]
 fn lowering_picks_the_route_by_cost() {
     let (mut random, cost) = (Random::new(3), |sketch: &Sketch| {

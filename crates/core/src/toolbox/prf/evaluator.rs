@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use super::{Prf, PrfCiphertext, PrfKind};
-use crate::bootstrap::{BATCH, Rotation, RotationKey};
+use crate::bootstrap::{Rotation, RotationKey};
 use crate::error::{Result, error};
 use crate::lattice::{self, Glwe};
 use crate::math::fft::Workspace;
 use crate::math::sampling::Masks;
 use crate::math::torus::Torus;
+use crate::params::BATCH;
 use crate::params::noise;
 use crate::toolbox::ciphertext::Tag;
 use crate::toolbox::circuit::MAX_FAILURE_LOG2;
