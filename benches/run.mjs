@@ -80,10 +80,10 @@ const ROWS = {
     };
   },
   async memory() {
-    const { resident, allocated } = (await nativeRound("prepare")).figures;
+    const { resident, allocated } = (await nativeRound("prepare", "--no-optional-parts")).figures;
     const bytes = Math.max(resident, allocated);
     return {
-      figure: "server memory for one client's compute, lwr and packing parts",
+      figure: "server memory for one client's default parts, expanded",
       measured: megabytes(bytes),
     };
   },

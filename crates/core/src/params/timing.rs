@@ -50,8 +50,9 @@ fn gadget_product(polynomials: u32, gadget: Gadget) -> f64 {
     (rows + 4.0) * TRANSFORM + 4.0 * rows * PRODUCT
 }
 
+/// One CMux gate, with the making of its leaf and the difference of its choices.
 pub fn cmux() -> f64 {
-    gadget_product(2, SELECTOR_GADGET)
+    gadget_product(2, SELECTOR_GADGET) + 4.0 * TRANSFORM
 }
 
 /// One automorphism with its key switch, of which packing takes about one for each ciphertext.

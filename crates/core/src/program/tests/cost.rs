@@ -3,6 +3,7 @@
 use super::sketch::{Sketch, USUAL};
 use crate::cipher::Form;
 use crate::program::binding::sources;
+use crate::program::integer::Chains;
 use crate::program::lower::Plan;
 use crate::{Mode, Part};
 
@@ -29,8 +30,9 @@ fn operations_keep_their_rotation_counts() {
     assert_eq!(expected.map(|(op, _)| (op, ["u8", "u32", "u64"].map(|ty| rotations(&single(op, ty))))), expected);
 }
 
+/// With rippling carries, as when there is other work to fill the batches.
 fn rotations(sketch: &Sketch) -> usize {
-    sketch.program().cost(Mode::Seeded).unwrap().rotations
+    sketch.circuit((Form::Upload(Mode::Seeded), Chains::Long)).0.work().widths.iter().sum()
 }
 
 #[test]
