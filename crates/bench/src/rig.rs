@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use cpu_time::ProcessTime;
 use fheather_core::{
     Ciphertext, Code, Cost, Error, Evaluation, Expansion, Mode, Part, PublicKey, Result, SecretKey, ServerKey, Setup,
-    pace,
+    slowdown,
 };
 
 use crate::job::Job;
@@ -148,7 +148,7 @@ impl Rig {
         let cost = evaluation.cost();
         let parts = self.parts_for(cost);
         let expanding: f64 = cost.expansion_seconds(&parts).iter().map(|(_, seconds)| seconds).sum();
-        Ok((pace() * cost.seconds(&parts), pace() * expanding))
+        Ok((slowdown() * cost.seconds(&parts), slowdown() * expanding))
     }
 
     /// Does all that a server does for a request, from the upload's bytes to the result's.

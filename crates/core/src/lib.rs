@@ -74,7 +74,7 @@ mod tests;
 
 #[cfg(feature = "evaluator")]
 #[doc(hidden)]
-pub use bootstrap::pace;
+pub use bootstrap::slowdown;
 #[cfg(feature = "evaluator")]
 pub use cipher::Ciphertext;
 pub use cipher::aes::aes_upload;

@@ -1,7 +1,7 @@
 //! The time model: what each kind of work takes, from counts of its transforms, its products and the bytes it reads.
 //!
 //! Times are seconds on a reference core, on which a bootstrap in a batch takes about 5 ms. They rank the ways to run a
-//! program in the same way on every machine. An estimate for a user is multiplied by the machine's `pace`.
+//! program in the same way on every machine. An estimate for a user is multiplied by the machine's `slowdown`.
 
 use super::rotation::{Digits, RotationSet, Step};
 use super::sets::{COMPACT, CONVERSION_GADGET, PACKING_GADGET, RING, SELECTOR_GADGET};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use fheather_core::limits::MAX_FILE_BYTES;
-use fheather_core::{Code, Field, Mode, Part, Program, Result, Summary, pace};
+use fheather_core::{Code, Field, Mode, Part, Program, Result, Summary, slowdown};
 use fheather_io::files::{self, blame};
 use fheather_io::json::{self, Object};
 use fheather_io::terminal;
@@ -100,7 +100,7 @@ fn describe_program(program: &Program, bytes: usize) -> Result<String> {
             cost => cost?,
         };
         let names = |parts: &[Part]| parts.iter().map(ToString::to_string).collect();
-        let rounded = |seconds: f64| (1e3 * pace() * seconds).round() / 1e3;
+        let rounded = |seconds: f64| (1e3 * slowdown() * seconds).round() / 1e3;
         let expansions = cost.expansion_seconds(&cost.compact_parts);
         let description = CostDescription {
             rotations: cost.rotations,

@@ -12,9 +12,9 @@ use crate::simd::Backend;
 
 /// The factor from the time model's seconds to this processor's. The first call times a few steps of a batch of
 /// rotations, which takes some milliseconds.
-pub fn pace() -> f64 {
-    static PACE: OnceLock<f64> = OnceLock::new();
-    *PACE.get_or_init(|| Backend::chosen().map_or(1.0, measure))
+pub fn slowdown() -> f64 {
+    static SLOWDOWN: OnceLock<f64> = OnceLock::new();
+    *SLOWDOWN.get_or_init(|| Backend::chosen().map_or(1.0, measure))
 }
 
 fn measure(backend: Backend) -> f64 {
