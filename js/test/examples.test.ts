@@ -53,7 +53,7 @@ test("types are inferred, and wrong uses do not compile", async () => {
 
 test("the demo prints the sizes and the result", async () => {
   const output = await project.run(process.execPath, join(ROOT, "examples/demo.mjs"));
-  expect(output).toMatch(/server key \(once\) +\d\d,\d{3},\d{3} bytes/);
+  expect(output).toMatch(/server key \(once\) +1,\d{3},\d{3} bytes/);
   expect(output).toContain("approved: true");
 });
 

@@ -86,10 +86,10 @@ describe("under encryption", async () => {
 
   test("the circuit part is uploaded when a table first needs it", async () => {
     await run({ x: "u8" }, ({ x }) => ({ y: x.add(1) }), { x: 1 });
-    expect(await parts()).not.toContain("circuit");
+    expect(await parts()).not.toContain("compact-circuit");
     const { y } = await run({ x: "u16" }, ({ x }) => ({ y: x.lookup(word, "u16") }), { x: 54_321 });
     expect(y).toBe(word(54_321));
-    expect(await parts()).toContain("circuit");
+    expect(await parts()).toContain("compact-circuit");
   });
 
   test.each([

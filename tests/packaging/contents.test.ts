@@ -37,8 +37,8 @@ test("the WebAssembly shows no folder of its builder, and the crates that it nam
 const { packages } = JSON.parse(cargo("metadata", "--no-deps", "--format-version", "1"));
 const published = packages.filter(({ publish }) => publish === null);
 
-test("five crates are published, at the npm package's version", () => {
-  const names = ["core", "fhew", "machine", "native", "tensor-research"];
+test("the binary, its libraries and the schemes' crates are published, at the npm package's version", () => {
+  const names = ["base", "bench", "core", "fhew", "io", "native", "server", "tensor-research"];
   const { version } = JSON.parse(read("package.json"));
   expect(published.map((crate) => `${crate.name} ${crate.version}`).sort()).toEqual(
     names.map((name) => `fheather-${name} ${version}`),

@@ -83,7 +83,10 @@ export interface EvaluateOptions extends CallOptions {
  * const options: PrepareOptions = { mode: "seeded", onProgress: ({ stage }) => console.debug(stage) };
  * ```
  */
-export interface PrepareOptions extends EncryptOptions, Omit<EvaluateOptions, "seed"> {}
+export interface PrepareOptions extends EncryptOptions, Omit<EvaluateOptions, "seed"> {
+  /** Also uploads the optional key parts, ahead of the jobs that they make faster. */
+  readonly faster?: boolean | undefined;
+}
 
 /**
  * The options of `server.plan`: those of the `run` to come.

@@ -21,6 +21,7 @@ mod monomials;
 mod passes;
 mod plan;
 mod prefetch;
+mod single;
 mod workspace;
 
 pub use batch::{Batch, Operand};

@@ -86,14 +86,14 @@ fn what_is_known_repeated_or_unused_costs_nothing() {
 }
 
 #[test]
-fn chains_are_short_only_where_threads_would_idle() {
+fn chains_are_short_only_where_threads_would_idle_or_batches_stay_part_full() {
     let shape = |op, threads| {
         let program = single(op, "u64").program();
         let sources: Vec<_> = sources(0, Form::Upload(Mode::Seeded), program.inputs()).collect();
         program.lower_for(&Plan::of(&sources), threads).map(|(_, cost)| (cost.rotations, cost.depth)).unwrap()
     };
     assert_eq!([1, 2, 16].map(|threads| shape("add", threads)), [(32, 32), (32, 32), (106, 7)]);
-    assert_eq!([1, 2].map(|threads| shape("lt", threads)), [(16, 16), (21, 3)]);
+    assert_eq!([1, 2].map(|threads| shape("lt", threads)), [(21, 3); 2]);
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn a_list_of_constants_is_read_as_a_table() {
     }
     // A tree over its elements would take 4,999 CMux gates for each of the eight digits.
     let long = constants(&mut random, "u16", "u16", 5000);
-    assert_eq!(long.program().cost(Mode::Seeded).unwrap().cmux_gates, 8 * (7 + 11));
+    assert_eq!(long.program().cost(Mode::Seeded).unwrap().cmux_gates, 8 * (15 + 11));
     for index in [4321, 5000, 40_000] {
         check(&long, &[index.into()], Mode::Seeded, 2);
     }
@@ -91,7 +91,7 @@ fn a_list_of_constants_is_read_as_a_table() {
 
 #[test]
 fn cmux_gates_count_against_the_limit() {
-    let program = indexed(&mut Random::new(10), "u16", "u8", 3000).program();
+    let program = indexed(&mut Random::new(10), "u16", "u32", 1000).program();
     let cost = program.cost(Mode::Seeded).unwrap();
     let weight = cost.weight(&cost.parts);
     assert!(cost.rotations < 30 && cost.cmux_gates > 11_000 && weight > 2 * cost.rotations, "{cost:?}");
