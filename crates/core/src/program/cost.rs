@@ -21,7 +21,7 @@ pub struct Cost {
     /// Further classic parts, which make it faster where the key has them.
     pub optional_parts: Vec<Part>,
     /// The parts to make in place of the classic ones. For AES they include [`Part::FastCircuit`], without which it
-    /// runs, but less than half as fast.
+    /// runs, but about half as fast.
     pub compact_parts: Vec<Part>,
     /// Further parts, which make it faster than `compact_parts` alone do.
     pub fast_parts: Vec<Part>,
