@@ -16,6 +16,7 @@ use tokio::sync::{Mutex, Semaphore};
 use crate::blocking;
 use crate::metrics::METRICS;
 use crate::names::{Id, KeyName};
+use crate::storage::Storage;
 
 /// The endings of whole files and of those that are being written. Other files in the folder are left alone.
 const WHOLE: &str = ".expanded";
@@ -85,7 +86,7 @@ impl Expanded {
         let unwritten = crate::lock(&self.unwritten).clone();
         let cache = self.clone();
         let entries = blocking(move || Ok(cache.entries())).await.unwrap_or_default();
-        let names = entries.into_iter().map(|entry| entry.name).chain(unwritten);
+        let names = entries.into_iter().map(|entry| entry.name).filter(|name| name.ends_with(WHOLE)).chain(unwritten);
         let prefix = prefix(key);
         names.filter_map(|name| Some(name.strip_prefix(&prefix)?.split('-').next()?.to_owned())).collect()
     }
@@ -114,7 +115,7 @@ impl Expanded {
     }
 
     /// Writes a finished expansion in the background, or marks its file as just used. A failure costs only time.
-    pub fn keep(self: &Arc<Self>, key: KeyName, expansion: &Expansion) {
+    pub fn keep(self: &Arc<Self>, storage: &Storage, key: KeyName, expansion: &Expansion) {
         if !expansion.is_finished() || expansion.saved_len() as u64 > self.budget {
             return;
         }
@@ -124,11 +125,13 @@ impl Expanded {
             return;
         };
         unwritten.push(name.clone());
-        let (cache, expansion) = (self.clone(), expansion.clone());
+        let (cache, storage, expansion) = (self.clone(), storage.clone(), expansion.clone());
         tokio::spawn(async move {
             let _writing = cache.writing.lock().await;
             let (writer, file) = (cache.clone(), name.clone());
-            if let Ok(Err(cause)) = blocking(move || Ok(writer.write(&file, &expansion))).await {
+            // A key is deleted before its files are, so either this sees that, or the removal waits for this file.
+            let is_deleted = storage.key(key).await.is_ok_and(|record| record.parts().is_empty());
+            if !is_deleted && let Ok(Err(cause)) = blocking(move || Ok(writer.write(&file, &expansion))).await {
                 tracing::warn!(%key, %cause, "cannot keep an expanded key on disk; check --expanded and its free space");
             }
             crate::lock(&cache.unwritten).retain(|other| *other != name);
@@ -146,10 +149,11 @@ impl Expanded {
         // The folder may share its disk with stored values, which must never be refused for the sake of a cache.
         let held: u64 = entries.iter().map(|entry| entry.bytes).sum();
         let limit = self.budget.min((fs4::available_space(&self.folder)? + held) / 2);
-        for entry in evictions(entries, limit.saturating_sub(bytes), SystemTime::now()) {
+        let room = limit.checked_sub(bytes);
+        for entry in evictions(entries, room.unwrap_or(limit), SystemTime::now()) {
             let _ = fs::remove_file(self.folder.join(entry.name));
         }
-        if bytes > limit {
+        if room.is_none() {
             return Ok(());
         }
         let partial = self.folder.join(format!("{name}-{}{PARTIAL}", Id::random()));

@@ -52,8 +52,10 @@ impl Offer {
     /// only through that asks for the fast parts, which need none. `None` if those cannot be had.
     pub fn choose(self, cost: &Cost, held: &[Part], may_upload: bool, max_rotations: usize) -> Option<Choice> {
         let choice = |offer: Self| {
-            let missing = offer.missing(cost, held, may_upload);
+            let mut missing = offer.missing(cost, held, may_upload);
             let parts = cost.choose_parts(&[held, &missing].concat()).expect("with those parts a family is whole");
+            // A key that is faster in the other family would not use them.
+            missing.retain(|part| parts.contains(part));
             Choice { parts, missing }
         };
         let choices = [self, Self { faster: true, ..self }];
@@ -109,5 +111,12 @@ mod tests {
         assert!(within(1000, true).is_some_and(|choice| choice.missing.is_empty()));
         assert!(within(50, true).is_some_and(|choice| choice.missing == [Fast, FastLwr]));
         assert!(within(50, false).is_none());
+        let slower = Offer { family: Family::Classic, faster: true }.choose(
+            &lwr,
+            &[Packing, Compact, Fast, FastLwr],
+            true,
+            1000,
+        );
+        assert!(slower.is_some_and(|choice| choice.missing.is_empty()));
     }
 }

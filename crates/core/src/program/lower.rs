@@ -200,7 +200,7 @@ impl Lowering<'_> {
         let rotations = self.max_rotations;
         let digits = DIGITS_PER_ROTATION * self.max_rotations;
         if self.integers.builder.weight() > rotations || self.digits_made > digits {
-            let limits = format!("{rotations} rotations, with its CMux gates counted, or {digits} digits");
+            let limits = format!("{rotations} rotations (CMux gates count too) or that of {digits} digits");
             return Err(error!(
                 TooLarge,
                 "at node {at} the program passes the limit of {limits}; split it or narrow its types"

@@ -82,6 +82,8 @@ struct CostDescription {
     rotations: usize,
     depth: usize,
     cmux_gates: usize,
+    /// What a server's `--max-rotations` compares, with the compact parts.
+    weight: usize,
     /// Estimates of this processor's time with the compact parts.
     seconds: f64,
     expansion_seconds: f64,
@@ -106,6 +108,7 @@ fn describe_program(program: &Program, bytes: usize) -> Result<String> {
             rotations: cost.rotations,
             depth: cost.depth,
             cmux_gates: cost.cmux_gates,
+            weight: cost.weight(&cost.compact_parts),
             seconds: rounded(cost.seconds(&cost.compact_parts)),
             expansion_seconds: rounded(expansions.iter().fold(0.0, |sum, (_, seconds)| sum + seconds)),
             parts: names(&cost.parts),

@@ -122,6 +122,7 @@ impl Api {
             request,
             digest: Order::digest(&bytes),
             rotations: cost.rotations,
+            gate_weight: cost.weight(&[]) - cost.rotations,
             bytes: bytes.len(),
             parts,
             lost_attempts: 0,

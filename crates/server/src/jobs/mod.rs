@@ -26,6 +26,9 @@ pub struct Job {
     /// A hash of the [`Order`], which names its object and detects damage to it.
     pub digest: Id,
     pub rotations: usize,
+    /// The rotations that take as long as its CMux gates.
+    #[serde(default)]
+    pub gate_weight: usize,
     /// The size of its program and inputs.
     pub bytes: usize,
     #[serde_as(as = "Vec<DisplayFromStr>")]
@@ -103,6 +106,11 @@ pub fn now() -> u64 {
 }
 
 impl Job {
+    /// Its length, in rotations, by which it is scheduled.
+    pub fn weight(&self) -> usize {
+        self.rotations + self.gate_weight
+    }
+
     /// The record of a job that was cancelled before its request arrived. It keeps that request from starting the job.
     fn cancelled() -> Self {
         let failure = Error::new(Code::Aborted, "the job was cancelled; start another under a new id").into();
@@ -113,6 +121,7 @@ impl Job {
             request: digest,
             digest,
             rotations: 0,
+            gate_weight: 0,
             bytes: 0,
             parts: Vec::new(),
             lost_attempts: 0,

@@ -86,7 +86,7 @@ impl Worker {
 impl Attempt {
     fn keep_expansions(&self) {
         for expansion in self.work.get().into_iter().flat_map(|work| work.expansions()) {
-            self.worker.expanded.keep(self.key, expansion);
+            self.worker.expanded.keep(&self.worker.storage, self.key, expansion);
         }
     }
 
@@ -193,7 +193,7 @@ impl Attempt {
         if !missing.is_empty() {
             return Err(Failure::missing_parts(self.key.id, missing));
         }
-        let lane = super::Lane::of(self.job.rotations);
+        let lane = super::Lane::of(self.job.weight());
         let expansions = evaluation.expansions(&key)?;
         for expansion in &expansions {
             expanded.restore(self.key, expansion).await;

@@ -59,7 +59,7 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn lane(&self) -> Lane {
-        Lane::of(self.job.rotations)
+        Lane::of(self.job.weight())
     }
 
     fn is_suspect(&self) -> bool {
@@ -123,7 +123,7 @@ impl Turns {
         let is_alike = |job: &&Candidate| job.name != first.name && (job.key, job.lane()) == (first.key, first.lane());
         for job in waiting.iter().filter(is_alike).filter(|job| !job.is_suspect()).take(TURN_JOBS - 1) {
             turn.push(job.clone());
-            if turn.iter().map(|job| job.job.rotations).sum::<usize>() > TURN_ROTATIONS || !self.fits(&turn) {
+            if turn.iter().map(|job| job.job.weight()).sum::<usize>() > TURN_ROTATIONS || !self.fits(&turn) {
                 turn.pop();
                 break;
             }
@@ -174,6 +174,7 @@ mod tests {
             request: Id::random(),
             digest: Id::random(),
             rotations,
+            gate_weight: 0,
             bytes: 0,
             parts,
             lost_attempts: 0,
