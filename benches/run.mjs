@@ -5,6 +5,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 
+import { snippetBytes } from "../tests/support/bundle-size.mjs";
 import { chromiumRows, firstAnswerRows } from "./browser.mjs";
 import { chart } from "./chart.mjs";
 import { loadRows } from "./load.mjs";
@@ -72,11 +73,11 @@ const ROWS = {
       { figure: "the packing key", measured: `${key.toFixed(0)} kB` },
     ];
   },
-  client() {
-    const kibibytes = clientBytes() / 1024;
+  async client() {
+    const [snippet, whole] = [await snippetBytes(), clientBytes()].map((bytes) => (bytes / 1024).toFixed(1));
     return {
       figure: "the client, WebAssembly and JavaScript, gzipped",
-      measured: `${kibibytes.toFixed(1)} KiB`,
+      measured: `${snippet} KiB in the README's snippet, bundled by Vite; ${whole} KiB with every export`,
     };
   },
   async memory() {

@@ -1,8 +1,9 @@
 // The main job, once: `make demo`. The npm package makes keys and encrypts; the native server computes.
-import { Client, program } from "fheather";
+import { Client, program, t } from "fheather";
 import { startServer } from "./start-server.mjs";
 
-const loan = program({ income: "u32", debt: "u32" }, ({ income, debt }) => ({
+const money = t.int({ max: 10_000_000 });
+const loan = program({ income: money, debt: money }, ({ income, debt }) => ({
   approved: debt.mul(3).lt(income),
 }));
 const applicant = { income: 52_000, debt: 9_000 };

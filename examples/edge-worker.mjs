@@ -2,9 +2,10 @@
 // FHEATHER_URL is the address of a `fheather serve`, and FHEATHER_SECRET is a secret.key in base64.
 //
 //   curl https://your-worker.example -d '{"income": 52000, "debt": 9000}'
-import { Client, FheatherError, program } from "fheather";
+import { Client, FheatherError, program, t } from "fheather";
 
-const loan = program({ income: "u32", debt: "u32" }, ({ income, debt }) => ({ approved: debt.mul(3).lt(income) }));
+const money = t.int({ max: 10_000_000 });
+const loan = program({ income: money, debt: money }, ({ income, debt }) => ({ approved: debt.mul(3).lt(income) }));
 
 export default {
   /**

@@ -17,8 +17,12 @@ function asPicture(bytes: Uint8Array): HTMLElement {
 
 const hex = (bytes: Uint8Array): string => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(" ");
 
-/** See "The container" in docs/formats.md. The names here are ASCII. */
-const headerLength = (types: Types): number => Object.keys(types).reduce((sum, name) => sum + 6 + name.length, 30);
+/** See "The container" in docs/formats.md. All text here is ASCII, and each described type has a range. */
+const headerLength = (types: Types): number =>
+  Object.entries(types).reduce(
+    (sum, [name, type]) => sum + 6 + name.length + (type.includes("(") ? 2 + type.length : 0),
+    30,
+  );
 
 /** Every byte of a file, and all that can be read from it without the key. */
 export async function fileView(bytes: Uint8Array): Promise<HTMLElement> {

@@ -45,10 +45,10 @@ const group = (className: string, fields: readonly Field[]): HTMLElement =>
   element("div", { className }, ...fields.map(({ label }) => label));
 
 function creditScenario(): Scenario {
-  const income = numberField("Yearly income", 52_000, 0xffff_ffff);
-  const debt = numberField("Debt", 9_000, 0xffff_ffff);
-  const years = numberField("Years of credit", 11, 255);
-  const missed = numberField("Missed payments", 1, 255);
+  const income = numberField("Yearly income", 52_000, 10_000_000);
+  const debt = numberField("Debt", 9_000, 10_000_000);
+  const years = numberField("Years of credit", 11, 100);
+  const missed = numberField("Missed payments", 1, 100);
   return define({
     program: credit,
     source: creditSource,
@@ -69,9 +69,9 @@ function healthScenario(): Scenario {
     story: "A clinic sums up a week of your resting heart rate, and sees no reading.",
     controls: group("fields week", days),
     values: () => ({ rates: days.map(({ read }) => read()) }),
-    show: ({ total, lowest, highest, highDays }) =>
+    show: ({ mean, lowest, highest, highDays }) =>
       facts("tiles", {
-        Mean: (total / days.length).toFixed(1),
+        Mean: mean.toFixed(1),
         Lowest: `${lowest}`,
         Highest: `${highest}`,
         "Days over 80": `${highDays}`,

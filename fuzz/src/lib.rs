@@ -6,7 +6,7 @@ pub mod bristol;
 pub mod json;
 #[path = "../../crates/io/src/text.rs"]
 pub mod text;
-#[path = "../../crates/native/src/values.rs"]
+#[path = "../../crates/native/src/values/mod.rs"]
 pub mod values;
 
 /// The bytes of a fixture.
@@ -22,6 +22,10 @@ pub fn sealed(bytes: &[u8]) -> Option<Vec<u8>> {
     let (mut bytes, mut at) = (bytes.to_vec(), 26);
     for _ in 0..u16::from_le_bytes(*bytes.get(24..)?.first_chunk()?) {
         at += 6 + usize::from(*bytes.get(at)?);
+        // A described field has the type 12, and then the text of its type.
+        if *bytes.get(at - 5)? == 12 {
+            at += 2 + usize::from(u16::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+        }
     }
     let payload_len = bytes.len().checked_sub(at + 4 + 16)?;
     bytes[at..at + 4].copy_from_slice(&(payload_len as u32).to_le_bytes());

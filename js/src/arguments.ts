@@ -77,6 +77,7 @@ const OPTIONS = {
   parts: STRINGS,
   classic: BOOLEAN,
   create: BOOLEAN,
+  replace: BOOLEAN,
   faster: BOOLEAN,
   secret: ["bytes", (value) => typeof value === "object" && value !== null],
   seed: ["32 bytes", (value) => typeof value === "object" && value !== null],

@@ -52,7 +52,7 @@ describe("values", () => {
     ["u8[2]", "12", "must be an array"],
     ["u8[2]", new Array(2), "at index 0"],
     ["u8[2]", Int8Array.of(1, -1), "at index 1"],
-    ["u8[02]", [1, 2], "the type must be"],
+    ["u8[+2]", [1, 2], "the type must be"],
     ["constructor", 1, "the type must be"],
   ])("refuse, as a %s, %o", async (type, value, message) => {
     const error = await failure(() => client.encrypt({ ok: "u8", age: type }, { ok: 1, age: value }));

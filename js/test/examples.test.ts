@@ -13,7 +13,7 @@ afterAll(() => project.remove());
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const sources = readdirSync(join(ROOT, "js/src"), { recursive: true }).filter((name) => /(?<!\.d)\.ts$/.test(name));
-const pages = ["docs/guide.md", "docs/javascript.md", "docs/aes.md", "docs/evm.md"];
+const pages = ["docs/guide.md", "docs/data.md", "docs/javascript.md", "docs/aes.md", "docs/evm.md"];
 const examples = [...pages, ...sources.map((name) => `js/src/${name}`)].flatMap((path) =>
   codeBlocks(read(path).replace(/^ +\* ?/gm, "")).map((code, index) => ({
     name: `${path.replace(/\W/g, "-")}-${index + 1}`,
@@ -48,7 +48,8 @@ test("every export has an example", () => {
 
 test("types are inferred, and wrong uses do not compile", async () => {
   project.write("inference.ts", read("js/test/inference.ts"));
-  expect(await project.compile("inference.ts")).toBe("");
+  project.write("described.ts", read("js/test/inference-described.ts"));
+  expect(await project.compile("inference.ts", "described.ts")).toBe("");
 });
 
 test("the demo prints the sizes and the result", async () => {

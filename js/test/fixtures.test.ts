@@ -1,5 +1,5 @@
-// What the first release stored still opens.
-import { cpSync } from "node:fs";
+// What was stored in each format still opens.
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { aesUpload, Client, inspect, Program, PublicKey } from "fheather";
 import { expect, onTestFinished, test } from "vitest";
@@ -52,4 +52,18 @@ test("handles that a user has kept lead to their values, in the data folder of t
   const handles = jsonFixture("handles.json");
   expect(listed).toEqual(expect.arrayContaining(handles));
   expect(await Promise.all(handles.map((handle) => server.read(handle)))).toEqual([values.u64, values.größen]);
+});
+
+test("format 2: described values decrypt, and their program gives the stored result", async () => {
+  const read = (name) => readFileSync(join(FIXTURES, "../format-2", name));
+  const [values, answers, file] = ["values", "answers", "program"].map((name) => JSON.parse(read(`${name}.json`)));
+  for (const mode of ["lwr", "seeded", "aes", "public"]) {
+    expect(await client.decrypt(read(`upload-${mode}.fhe`))).toEqual({ ...values, user: undefined });
+  }
+  expect([await client.decrypt(read("result.fhe")), Program.fromJSON(file).simulate(values)]).toEqual([answers, answers]);
+
+  const { url, stop } = await startServer();
+  onTestFinished(stop);
+  const server = await client.connect(url);
+  expect(await client.decrypt(await server.evaluate(Program.fromJSON(file), [read("upload-lwr.fhe")], { faster: true }))).toEqual(answers);
 });

@@ -10,7 +10,7 @@ const BASE = ["error-code", "error-class", "error", "arguments"];
 const LAYERS = {
   ...Object.fromEntries(BASE.map((name) => [name, []])),
   runtime: [],
-  values: [],
+  values: ["@noble"],
   program: ["values"],
   crypto: ["generated", "runtime", "values"],
   server: ["crypto", "program", "runtime", "values"],

@@ -11,8 +11,6 @@ const p = program({ x: "u8", wide: "u64", xs: "u16[4]", flag: "bool" }, ({ x, wi
   x.add(wide);
   // @ts-expect-error: the choices are mixed
   flag.select(x, wide);
-  // @ts-expect-error: one choice must be encrypted
-  flag.select(1, 2);
   // @ts-expect-error: a bool has no arithmetic
   flag.add(flag);
   // @ts-expect-error: there is no such type
@@ -54,8 +52,6 @@ const q = program({ xs: "i8[3]", by: "u64", votes: "bool[2]" }, ({ xs, by, votes
   const one = constant("i128", 1);
   // @ts-expect-error: an amount is unsigned
   one.shl(one);
-  // @ts-expect-error: bools have no order
-  sort(votes);
   return { sorted: sort(xs), count: sum(votes, "u8"), dot: dot(xs, [1, 2, 3], "i64"), bit: one.shl(by).rotr(1) };
 });
 export const simulated = q.simulate({ xs: [1, 2, 3], by: 1, votes: [true, false] });

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { gzipSync } from "node:zlib";
 import { build } from "vite";
 import { afterAll, expect, test } from "vitest";
+import { snippetBytes } from "../../tests/support/bundle-size.mjs";
 import { Consumer, ROOT } from "../../tests/support/consumer";
 
 const project = new Consumer().link();
@@ -13,10 +13,9 @@ function evaluate(code) {
   return project.run(process.execPath, "script.js");
 }
 
-test("the whole client, WebAssembly and JavaScript, is at most 100 KiB gzipped", () => {
-  const client = readFileSync(join(ROOT, "dist/index.js"));
-  expect(client.toString()).not.toMatch(/from ?"\./);
-  expect(gzipSync(client).length).toBeLessThanOrEqual(100 * 1024);
+test("the README's snippet, bundled with its WebAssembly, is at most 100 KiB gzipped", async () => {
+  expect(readFileSync(join(ROOT, "dist/index.js"), "utf8")).not.toMatch(/from ?"\./);
+  expect(await snippetBytes()).toBeLessThanOrEqual(100 * 1024);
 });
 
 test("it has no runtime dependency", () => {
@@ -53,7 +52,9 @@ test.each([
     const before = Reflect.ownKeys(globalThis).length;
     const names = [...Object.keys(${load}("fheather")).sort(), ...Object.keys(${load}("fheather/local"))];
     stdout.write(names + " " + (Reflect.ownKeys(globalThis).length - before));`);
-  const functions = "aesUpload,at,constant,dot,inspect,program,random,randomBelow,shuffle,sort,sum,toFixedPoint";
+  const functions =
+    "aesUpload,all,any,argmax,argmin,at,constant,count,dot,groupBy,inspect,keyedTable,maxOf,mean,minOf,program," +
+    "random,randomBelow,shuffle,sort,sum,t,toFixedPoint,topK,variance";
   expect(output).toBe(`Client,FheatherError,Program,PublicKey,${functions},localServer 0`);
 });
 

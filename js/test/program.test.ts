@@ -50,7 +50,6 @@ describe("tracing", () => {
     ["mixed choices", ({ x, wide, flag }) => flag.select(x, wide), "invalid-program", "mixes u8 and u64"],
     ["arithmetic on bools", ({ flag }) => flag.add(flag), "invalid-program", "needs integers"],
     ["an integer as condition", ({ x }) => x.select(x, x), "invalid-program", "needs a bool"],
-    ["two plain choices", ({ flag }) => flag.select(1, 2), "invalid-program", "one encrypted choice"],
     ["an unknown cast", ({ x }) => x.as("toString"), "invalid-program", '"toString"'],
     ["no operand", ({ x }) => x.add(), "invalid-program", "takes 1 argument"],
     ["a second operand", ({ x }) => x.add(x, x), "invalid-program", "takes 1 argument"],
@@ -65,7 +64,6 @@ describe("tracing", () => {
     ["a signed amount", ({ x }) => x.shl(x.as("i8")), "invalid-program", "unsigned amount"],
     ["a shifted bool", ({ x, flag }) => flag.shl(x), "invalid-program", "needs integers"],
     ["a constant out of range", () => constant("i8", 128), "invalid-value", "-128 to 127"],
-    ["a sum with no type", ({ x }) => sum([x]), "invalid-program", "integer type"],
     ["a plain term", ({ x }) => sum([x, 1], "u8"), "invalid-program", "element 1"],
     ["too few weights", ({ x }) => dot([x, x], [1], "u8"), "invalid-program", "2 and 1"],
     ["a weight out of range", ({ x }) => dot([x], [-1], "u8"), "invalid-value", "0 to 255"],
@@ -152,7 +150,7 @@ describe("Program.fromJSON", () => {
 
   test("refuses text, and a later version", async () => {
     expect(await failure(() => Program.fromJSON("{}"))).toMatchObject(refusal("invalid-program", "JSON.parse"));
-    const later = changed((file) => (file.version = 2));
-    expect(await failure(() => Program.fromJSON(later))).toMatchObject(refusal("unsupported-version", "version 2"));
+    const later = changed((file) => (file.version = 3));
+    expect(await failure(() => Program.fromJSON(later))).toMatchObject(refusal("unsupported-version", "version 3"));
   });
 });

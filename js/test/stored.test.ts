@@ -13,7 +13,7 @@ const echo = program({ xs: "u8[5]" }, ({ xs }) => ({ xs }));
 
 async function listed(server, options = undefined) {
   const values = [];
-  for await (const value of server.list(options)) values.push(value);
+  for await (const { name, fields } of server.list(options)) values.push({ name, fields });
   return values;
 }
 

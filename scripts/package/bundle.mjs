@@ -11,8 +11,9 @@ const source = (name) => resolve(`js/src/${name}.ts`);
 
 /** Base64 spoils a web server's compression, but costs next to nothing on bytes that are already compressed. */
 function embedded(file) {
-  return `import { compileEmbedded } from ${JSON.stringify(source("runtime/wasm-embedded"))};
-    export const compile = () => compileEmbedded("${readFileSync(`${GENERATED}/${file}.gz`, "base64")}");`;
+  return `import text from "built:${file}.gz";
+    import { compileEmbedded } from ${JSON.stringify(source("runtime/wasm-embedded"))};
+    export const compile = () => compileEmbedded(text[0]);`;
 }
 
 /** The edge forbids compiling from bytes. Cloudflare's tools import a .wasm file as a module; Vercel's want a query. */
@@ -48,10 +49,14 @@ function builtModules({ wasm, edge }) {
       if (id.startsWith("../wasm/")) return { id, external: true };
       return edge && id.endsWith("/next-task.js") ? source("runtime/next-task-edge") : null;
     },
+    // Base64 in the middle of the code would cost gzip 3 kB, since it hides what came before it.
+    transform: (code, id) => (id === source("index") ? `import "built:client.wasm";\n${code}` : null),
     async load(id) {
       if (!id.startsWith("\0built:")) return null;
       const name = id.slice("\0built:".length, -".js".length);
       if (name.endsWith(".wasm")) return wasm(name);
+      // In an array it stays where it is, and is not moved to its use.
+      if (name.endsWith(".gz")) return `export default ["${readFileSync(`${GENERATED}/${name}`, "base64")}"];`;
       return `export const script = ${JSON.stringify(edge ? "" : await workerScript(name))};`;
     },
   };

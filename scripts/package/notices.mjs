@@ -1,9 +1,13 @@
-// The licences of the crates that a build has linked in, from cargo's own account of that build.
+// The licences of the crates that a build has linked in, from cargo's own account of that build, and of bundled scripts.
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 
 const PREAMBLE = `This build of fheather holds code of the Rust standard library (MIT OR Apache-2.0, copyright the Rust
-project's contributors) and of the crates below. Each licence file follows the names of the crates that ship it.`;
+project's contributors) and of the packages below. Each licence file follows the names of those that ship it.`;
+
+/** The npm packages whose code is bundled. */
+const BUNDLED = ["@noble/hashes"];
 
 /** `output` is that of `cargo build --message-format json --target TARGET`, of one build or of several. */
 export function noticesOf(output, target) {
@@ -19,6 +23,11 @@ export function noticesOf(output, target) {
     for (const text of texts.length > 0 ? texts : ["No licence file is shipped."]) {
       cratesByText.set(text, (cratesByText.get(text) ?? new Set()).add(`${id.split("#").at(-1)} (${licence})`));
     }
+  }
+  for (const name of BUNDLED) {
+    const folder = dirname(fileURLToPath(import.meta.resolve(name)));
+    const { version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+    cratesByText.set(readFileSync(join(folder, "LICENSE"), "utf8").trim(), new Set([`${name}@${version} (${license})`]));
   }
   const sections = Array.from(cratesByText, ([text, crates]) => `${[...crates].sort().join("\n")}\n\n${text}`);
   return `${[PREAMBLE, ...sections.sort()].join(`\n\n${"=".repeat(80)}\n`)}\n`;

@@ -69,9 +69,12 @@ async function bind(module, name) {
     "export type InitInput",
     "export default function instantiate(module: WebAssembly.Module): Promise<WebAssembly.Memory>;\n",
   );
+  // Nothing disposes of these objects, and with that assignment a bundle would keep the classes that it does not use.
+  const glue = readFileSync(`${base}.js`, "utf8").replace(/^if \(Symbol\.dispose\).*\n/gm, "");
+  writeFileSync(`${base}.js`, glue.replace(/(\(typeof FinalizationRegistry[^;]*);/g, "/* @__PURE__ */ (() => $1)();"));
   rmSync(`${base}_bg.wasm.d.ts`);
   renameSync(`${base}_bg.wasm`, `${base}.wasm`);
-  writeFileSync(`${base}.wasm.gz`, await zopfli.gzipAsync(readFileSync(`${base}.wasm`), { numiterations: 5 }));
+  writeFileSync(`${base}.wasm.gz`, await zopfli.gzipAsync(readFileSync(`${base}.wasm`), { numiterations: 15 }));
 }
 
 export async function buildWasm() {

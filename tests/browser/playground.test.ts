@@ -123,7 +123,7 @@ test("a painted picture is filtered", async () => {
 test("a wrong input and a missing server are explained in words", async () => {
   const { page, type, run } = await visit();
   await type("Missed payments", 300);
-  expect(await run()).toMatch(/^An input does not fit: .*missed.*255/);
+  expect(await run()).toMatch(/^An input does not fit: .*missed.*100/);
 
   await type("Missed payments", 3);
   await page.route(`${server.url}/**`, (route) => route.abort());

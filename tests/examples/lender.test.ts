@@ -15,7 +15,7 @@ test("the example approves its applicant, who sees only the signature", async ()
   await example.succeeded();
   expect(JSON.parse(/\{.*\}/.exec(example.log())[0])).toEqual({
     name: "loan",
-    inputs: { income: "u8", debt: "u8", yearsEmployed: "u8", missedPayments: "u8" },
+    inputs: { income: "int(0..255)", debt: "int(0..255)", yearsEmployed: "int(0..255)", missedPayments: "int(0..255)" },
     outputs: { approved: "bool" },
   });
   expect(example.log()).toContain("approved: true");

@@ -1,5 +1,5 @@
 // Clients and servers are upgraded at different times, so each of today's must work with the other's release.
-import { Client, program } from "fheather";
+import { Client, program, t } from "fheather";
 import { expect, onTestFinished, test } from "vitest";
 import { BINARY, startServer } from "../../examples/start-server.mjs";
 import { Consumer, ROOT } from "../support/consumer";
@@ -74,4 +74,18 @@ test("today's package plans, speeds up and shows its progress with the released 
   expect([sent, fractions.at(-1)]).toEqual([plan.uploadBytes, 1]);
   expect(fractions).toEqual(fractions.toSorted((a, b) => a - b));
   expect((await server.plan(sum, { faster: true })).uploadBytes).toBe(0);
+});
+
+test("the released server says that it is too old for described types", async ({ skip }) => {
+  skip(!hasRelease, `this clone lacks the commit ${RELEASE}; run "git fetch --unshallow"`);
+  const { url, stop } = await startServer({ binary: await releasedServer() });
+  onTestFinished(stop);
+  const client = await Client.create();
+  const server = await client.connect(url);
+  const exact = program({ x: t.int({ max: 9 }) }, ({ x }) => ({ y: x.add(1) }));
+  const counted = program({ x: "u8" }, ({ x }) => ({ y: x.countOnes() }));
+  const upload = await client.encrypt(exact.inputs, { x: 1 });
+  for (const call of [() => server.run(exact, { x: 1 }), () => server.run(counted, { x: 1 }), () => server.plan(exact), () => server.store(upload)]) {
+    await expect(call()).rejects.toMatchObject({ code: "unsupported-version" });
+  }
 });

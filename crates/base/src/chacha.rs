@@ -37,11 +37,14 @@ mod four_wide {
 
     #[inline(always)]
     fn rotate<S: Simd, const BITS: u32>(x: u32x4<S>) -> u32x4<S> {
-        if !BITS.is_multiple_of(8) {
+        if BITS != 8 && BITS != 16 {
             return x << BITS | x >> (32 - BITS);
         }
-        let places = u8x16::from_fn(x.simd, |at| (at & !3 | (at + 4 - BITS as usize / 8) & 3) as u8);
-        x.swizzle_dyn_within_blocks(places)
+        let places = match BITS {
+            8 => [3, 0, 1, 2, 7, 4, 5, 6, 11, 8, 9, 10, 15, 12, 13, 14],
+            _ => [2, 3, 0, 1, 6, 7, 4, 5, 10, 11, 8, 9, 14, 15, 12, 13],
+        };
+        x.swizzle_dyn_within_blocks(u8x16::from_slice(x.simd, &places))
     }
 
     #[inline(always)]
@@ -56,15 +59,33 @@ mod four_wide {
         x[b] = rotate::<S, 7>(x[b] ^ x[c]);
     }
 
+    /// Adds the starting state to four of the words, and writes them to each of the four blocks. A loop here would stay
+    /// rolled in a build for size, and the state would then leave the registers.
+    #[inline(always)]
+    fn store_quarter<S: Simd, const QUARTER: usize>(
+        x: &[u32x4<S>; 16],
+        start: &[u32x4<S>; 16],
+        out: &mut [u8; 4 * BLOCK_BYTES],
+    ) {
+        let at = 4 * QUARTER;
+        let (low_ac, high_ac) = (x[at] + start[at]).interleave(x[at + 2] + start[at + 2]);
+        let (low_bd, high_bd) = (x[at + 1] + start[at + 1]).interleave(x[at + 3] + start[at + 3]);
+        let ((zero, one), (two, three)) = (low_ac.interleave(low_bd), high_ac.interleave(high_bd));
+        zero.to_bytes().store_slice(&mut out[4 * at..][..16]);
+        one.to_bytes().store_slice(&mut out[BLOCK_BYTES + 4 * at..][..16]);
+        two.to_bytes().store_slice(&mut out[2 * BLOCK_BYTES + 4 * at..][..16]);
+        three.to_bytes().store_slice(&mut out[3 * BLOCK_BYTES + 4 * at..][..16]);
+    }
+
     /// Lane j of vector i is word i of block j.
     pub fn keystream<S: Simd>(simd: S, rounds: usize, key: &[u8; 32], nonce: &[u8; 12], first: u32, out: &mut [u8]) {
         let mut words = Zeroizing::new([0u32; 16]);
         let bytes = [b"expand 32-byte k", &key[..], &[0; 4], nonce].into_iter().flat_map(|part| part.as_chunks().0);
         words.iter_mut().zip(bytes).for_each(|(word, bytes)| *word = u32::from_le_bytes(*bytes));
         let mut last = Zeroizing::new([0; 4 * BLOCK_BYTES]);
-        for (block, out) in (first..).step_by(4).zip(out.chunks_mut(4 * BLOCK_BYTES)) {
-            let mut start = words.map(|word| u32x4::splat(simd, word));
-            start[12] = u32x4::from_fn(simd, |lane| block.wrapping_add(lane as u32));
+        let mut start = words.map(|word| u32x4::splat(simd, word));
+        start[12] = u32x4::from_slice(simd, &[0, 1, 2, 3]) + first;
+        for out in out.chunks_mut(4 * BLOCK_BYTES) {
             let mut x = start;
             for _ in 0..rounds / 2 {
                 quarter_round(&mut x, [0, 4, 8, 12]);
@@ -79,14 +100,11 @@ mod four_wide {
             let len = out.len();
             let whole = out.first_chunk_mut();
             let target: &mut [u8; 4 * BLOCK_BYTES] = whole.unwrap_or(&mut last);
-            for quarter in 0..4 {
-                let [a, b, c, d] = [0, 1, 2, 3].map(|at| x[4 * quarter + at] + start[4 * quarter + at]);
-                let ((low_ac, high_ac), (low_bd, high_bd)) = (a.interleave(c), b.interleave(d));
-                let ((zero, one), (two, three)) = (low_ac.interleave(low_bd), high_ac.interleave(high_bd));
-                for (block, words) in [zero, one, two, three].into_iter().enumerate() {
-                    words.to_bytes().store_slice(&mut target[block * BLOCK_BYTES + 16 * quarter..][..16]);
-                }
-            }
+            store_quarter::<S, 0>(&x, &start, target);
+            store_quarter::<S, 1>(&x, &start, target);
+            store_quarter::<S, 2>(&x, &start, target);
+            store_quarter::<S, 3>(&x, &start, target);
+            start[12] += 4;
             if len < last.len() {
                 out.copy_from_slice(&last[..len]);
             }

@@ -91,6 +91,9 @@ pub use keys::{Part, SecretKey, ServerKeyStream};
 #[doc(hidden)]
 pub use params::failure::failure_bounds;
 #[cfg(feature = "evaluator")]
+#[doc(hidden)]
+pub use program::shape;
+#[cfg(feature = "evaluator")]
 pub use program::{Cost, Evaluation, Program, Setup};
 pub use types::{Field, Type, Value};
 

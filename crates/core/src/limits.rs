@@ -1,5 +1,6 @@
 //! Every size that a reader checks before it allocates. Past one, the error is `too-large`.
 
+pub(crate) use fheather_base::limits::{MAX_ARRAY_LENGTH, MAX_DESCRIPTION_BYTES};
 pub use fheather_base::limits::{MAX_FIELDS, MAX_FILE_BYTES, MAX_NAME_BYTES};
 
 /// Bytes in a program file.

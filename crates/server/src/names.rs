@@ -19,6 +19,8 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
 pub struct Id([u8; 16]);
 
 impl Id {
+    pub const ZERO: Self = Self([0; 16]);
+
     pub fn random() -> Self {
         Self(random_bytes())
     }
@@ -55,7 +57,7 @@ pub struct Tenant(pub Id);
 
 impl Tenant {
     /// The one tenant of a server without authentication.
-    pub const ANONYMOUS: Self = Self(Id([0; 16]));
+    pub const ANONYMOUS: Self = Self(Id::ZERO);
 }
 
 impl fmt::Display for Tenant {

@@ -1,4 +1,8 @@
 //! Stored values. These are uploads and results, which are kept byte for byte until they are deleted.
+//!
+//! Each has a record under its id, except one that replaced others. That is in its name's *slot*, which is the record
+//! whose id has a hash of zero. The slot also lists the values that it replaced, which hides them until they have been
+//! removed. So one compare-and-swap on the slot replaces everything of that name.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,11 +12,14 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use crate::blocking;
 use crate::names::{Id, KeyName};
 use crate::storage::{Edit, Storage};
+use crate::{blocking, jobs};
 
 const MAX_NAME_BYTES: usize = 200;
+
+/// The most values that one replacement removes.
+const MAX_REPLACED: usize = 1000;
 
 /// How many records are read at once.
 pub const CONCURRENCY: usize = 16;
@@ -23,6 +30,16 @@ pub const CONCURRENCY: usize = 16;
 pub struct ValueId {
     pub name: String,
     hash: Id,
+}
+
+impl ValueId {
+    fn with_hash(&self, hash: Id) -> Self {
+        Self { name: self.name.clone(), hash }
+    }
+
+    fn slot(&self) -> Self {
+        self.with_hash(Id::ZERO)
+    }
 }
 
 impl fmt::Display for ValueId {
@@ -60,16 +77,39 @@ pub struct StoredValue {
     pub bytes: usize,
     /// The names and types of the fields that are not deleted.
     pub fields: Vec<(String, String)>,
+    /// In milliseconds since 1970. A record of schema 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stored_at: Option<u64>,
+    /// In a slot, the hash of the value's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    hash: Option<Id>,
+    /// In a slot, the hash and the object of each value that it replaced.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    replaced: Vec<(Id, Id)>,
 }
 
 impl StoredValue {
     pub fn has(&self, field: &str) -> bool {
         self.fields.iter().any(|(name, _)| name == field)
     }
+
+    fn hides(&self, other: &Self) -> bool {
+        self.replaced.iter().any(|(_, object)| *object == other.object)
+    }
 }
 
 fn path(key: KeyName, last: impl fmt::Display) -> String {
     format!("values/{key}/{last}")
+}
+
+/// How a value comes to be stored. It is part of the value's id.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrival {
+    Added,
+    /// In place of all that has its name.
+    Replacing,
+    /// As the output of a job. Two jobs may give the same bytes, and each value must be deletable separately.
+    KeptBy(Id),
 }
 
 /// A file that has been checked, with the record that it will have once it is stored.
@@ -80,9 +120,11 @@ pub struct NewValue {
 }
 
 impl NewValue {
-    /// If the value is a job's output, that `job` is part of its id. Two jobs may give the same bytes, and each value
-    /// must be deletable separately.
-    pub async fn check(key: KeyName, name: String, job: Option<Id>, bytes: Vec<u8>) -> Result<Self> {
+    pub fn replaces(&self) -> bool {
+        self.record.hash.is_some()
+    }
+
+    pub async fn check(key: KeyName, name: String, arrival: Arrival, bytes: Vec<u8>) -> Result<Self> {
         blocking(move || {
             let summary = fheather_core::inspect(&bytes)?;
             if !matches!(summary.kind, Kind::Upload | Kind::Result) {
@@ -93,14 +135,22 @@ impl NewValue {
                 let message = format!("the value belongs to key {}, not to key {}", summary.key_id, key.id);
                 return Err(Error::new(Code::WrongKey, format!("{message}; store it under its own id")));
             }
-            let fields = summary.fields.iter().map(|field| (field.name().into(), field.ty().to_string())).collect();
-            let job = job.map(|id| id.to_string()).unwrap_or_default();
-            let record = StoredValue { object: Id::random(), bytes: bytes.len(), fields };
-            Ok(Self {
-                id: ValueId { name, hash: Id::of("fheather 1 value", &[job.as_bytes(), &bytes]) },
-                record,
-                bytes,
-            })
+            let fields = summary.fields.iter().map(|field| (field.name().into(), field.type_text())).collect();
+            let origin = match arrival {
+                Arrival::Added => String::new(),
+                Arrival::Replacing => "replace".into(),
+                Arrival::KeptBy(job) => job.to_string(),
+            };
+            let hash = Id::of("fheather 1 value", &[origin.as_bytes(), &bytes]);
+            let record = StoredValue {
+                object: Id::random(),
+                bytes: bytes.len(),
+                fields,
+                stored_at: Some(jobs::now()),
+                hash: (arrival == Arrival::Replacing).then_some(hash),
+                replaced: Vec::new(),
+            };
+            Ok(Self { id: ValueId { name, hash }, record, bytes })
         })
         .await
     }
@@ -108,7 +158,18 @@ impl NewValue {
 
 impl Storage {
     pub async fn value(&self, key: KeyName, id: &ValueId) -> Result<Option<StoredValue>> {
-        self.read(&path(key, id)).await
+        Ok(self.value_or_successor(key, id).await?.filter(|(found, _)| found == id).map(|(_, value)| value))
+    }
+
+    /// The value with this id if it is still there, and otherwise the one in its name's slot.
+    pub async fn value_or_successor(&self, key: KeyName, id: &ValueId) -> Result<Option<(ValueId, StoredValue)>> {
+        // The slot is read last, so that a replacement between the two reads leaves one of them to be found.
+        let own: Option<StoredValue> = if *id == id.slot() { None } else { self.read(&path(key, id)).await? };
+        let slot: Option<StoredValue> = self.read(&path(key, id.slot())).await?;
+        Ok(match own.filter(|own| slot.as_ref().is_none_or(|slot| !slot.hides(own))) {
+            Some(own) => Some((id.clone(), own)),
+            None => slot.and_then(|slot| Some((id.with_hash(slot.hash?), slot))),
+        })
     }
 
     /// The value's file, or none if it has just been deleted.
@@ -121,26 +182,65 @@ impl Storage {
     }
 
     /// Stores a value. Storing it again restores any deleted fields, and rewrites the same bytes.
-    pub async fn store_value(&self, key: KeyName, NewValue { id, record, bytes }: NewValue) -> Result<()> {
-        self.objects.put(&path(key, record.object), bytes).await?;
-        match self.edit(&path(key, id), |_| Edit::Write(record.clone())).await? {
-            (Some(earlier), _) => self.objects.remove(&path(key, earlier.object)).await,
-            (None, _) => Ok(()),
+    pub async fn store_value(&self, key: KeyName, NewValue { id, mut record, bytes }: NewValue) -> Result<()> {
+        let place = if record.hash.is_some() { id.slot() } else { id };
+        if record.hash.is_some() {
+            record.replaced = self.namesakes(key, &place).await?;
         }
+        self.objects.put(&path(key, record.object), bytes).await?;
+        if let (Some(earlier), _) = self.edit(&path(key, &place), |_| Edit::Write(record.clone())).await? {
+            self.objects.remove(&path(key, earlier.object)).await?;
+        }
+        self.remove_replaced(key, &place, &record).await
+    }
+
+    /// The hash and the object of each value that has the slot's name, and a record of its own.
+    async fn namesakes(&self, key: KeyName, slot: &ValueId) -> Result<Vec<(Id, Id)>> {
+        let start = path(key, format!("{}-", hex::encode(&slot.name)));
+        let names = self.records.names(&start, &path(key, slot), MAX_REPLACED + 1).await?;
+        if names.len() > MAX_REPLACED {
+            let message = format!("more than {MAX_REPLACED} values have that name; delete them before replacing it");
+            return Err(Error::new(Code::TooLarge, message));
+        }
+        let mut found = Vec::new();
+        for name in names {
+            let (hash, value) = (name[start.len()..].parse()?, self.read::<StoredValue>(&name).await?);
+            found.extend(value.map(|value| (hash, value.object)));
+        }
+        Ok(found)
+    }
+
+    async fn remove_replaced(&self, key: KeyName, id: &ValueId, slot: &StoredValue) -> Result<()> {
+        for (hash, object) in &slot.replaced {
+            let decide = |value: Option<StoredValue>| match value {
+                Some(value) if value.object == *object => Edit::Remove,
+                _ => Edit::Leave,
+            };
+            self.edit(&path(key, id.with_hash(*hash)), decide).await?;
+            self.objects.remove(&path(key, object)).await?;
+        }
+        Ok(())
     }
 
     /// Deletes one field, or all of them if none is given. The object is removed with the last field.
     pub async fn delete_value(&self, key: KeyName, id: &ValueId, field: Option<&str>) -> Result<()> {
+        let slot: Option<StoredValue> = self.read(&path(key, id.slot())).await?;
+        let slot = slot.filter(|slot| slot.hash == Some(id.hash) || *id == id.slot());
+        if let Some(slot) = &slot {
+            // After a crash some may be left, and they must not come back when the slot goes.
+            self.remove_replaced(key, id, slot).await?;
+        }
+        let (place, hash) = slot.map_or((id.clone(), None), |slot| (id.slot(), slot.hash));
         let stays = |(name, _): &(String, String)| field.is_some_and(|field| field != name);
         let decide = |value: Option<StoredValue>| match value {
-            Some(value) if value.fields.iter().all(stays) => Edit::Leave,
+            Some(value) if value.hash != hash || value.fields.iter().all(stays) => Edit::Leave,
             Some(mut value) if value.fields.iter().any(stays) => {
                 value.fields.retain(stays);
                 Edit::Write(value)
             }
             _ => Edit::Remove,
         };
-        match self.edit(&path(key, id), decide).await? {
+        match self.edit(&path(key, place), decide).await? {
             (Some(value), true) if !value.fields.iter().any(stays) => {
                 self.objects.remove(&path(key, value.object)).await
             }
@@ -148,7 +248,7 @@ impl Storage {
         }
     }
 
-    /// The ids of the first `limit` values after `after` whose names start with `prefix`.
+    /// The ids of the first `limit` records after `after` whose names start with `prefix`. Some may be slots.
     pub async fn value_ids(
         &self,
         key: KeyName,

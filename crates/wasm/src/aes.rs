@@ -5,6 +5,7 @@ use wasm_bindgen::prelude::*;
 use zeroize::Zeroizing;
 
 use crate::boundary::{Bytes, Failure};
+use crate::values::parse_field;
 
 /// Names and types, in the order of their bytes.
 #[wasm_bindgen]
@@ -20,8 +21,8 @@ impl Fields {
     }
 
     /// Adds a field.
-    pub fn push(&mut self, name: &str, ty: &str) -> Result<(), Failure> {
-        self.0.push(Field::new(name, ty.parse()?)?);
+    pub fn push(&mut self, name: &str, ty: &str, digits: usize) -> Result<(), Failure> {
+        self.0.push(parse_field(name, ty, digits)?);
         Ok(())
     }
 

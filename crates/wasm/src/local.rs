@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use fheather_core::{Ciphertext, Code, Error, Evaluation, Program, ServerKey, Setup};
+use fheather_core::{Ciphertext, Code, Error, Evaluation, Field, Program, ServerKey, Setup};
 use wasm_bindgen::prelude::*;
 
 use crate::boundary::{Bytes, Failure};
@@ -57,6 +57,11 @@ impl Binding {
         Ok(self.0.stored.len() - 1)
     }
 
+    /// Says that an input is stored. An open array may have no handle.
+    pub fn expect(&mut self, input: String) {
+        self.0.handles.entry(input).or_default();
+    }
+
     /// Appends a field of the stored file at `place` to one of the program's inputs.
     pub fn handle(&mut self, input: String, place: usize, field: String) {
         self.0.handles.entry(input).or_default().push((place, field));
@@ -101,6 +106,12 @@ impl Job {
     /// The encrypted outputs that are not kept. It is empty if all are.
     pub fn result(&self) -> Result<Bytes, Failure> {
         Ok(Bytes::copy_of(&self.0.result()?))
+    }
+
+    /// The types of the outputs that are kept, in the program's order.
+    #[wasm_bindgen(js_name = keptTypes)]
+    pub fn kept_types(&self) -> Vec<String> {
+        self.0.kept_fields().iter().map(Field::type_text).collect()
     }
 
     /// The encrypted outputs that are kept. It is empty if none is.

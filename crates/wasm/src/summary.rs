@@ -39,7 +39,7 @@ impl Summary {
 
     /// The type of one field.
     pub fn ty(&self, index: usize) -> String {
-        self.0.fields[index].ty().to_string()
+        self.0.fields[index].type_text()
     }
 }
 

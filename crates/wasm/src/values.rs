@@ -1,6 +1,6 @@
 //! How clear values cross between Rust and JavaScript.
 
-use fheather_core::{Field, Value, limits};
+use fheather_core::{Error, Field, Value, limits};
 use wasm_bindgen::prelude::*;
 use zeroize::Zeroizing;
 
@@ -20,9 +20,9 @@ impl Values {
     }
 
     /// Adds a value, given as its little-endian elements.
-    pub fn push(&mut self, name: &str, ty: &str, bytes: Vec<u8>) -> Result<(), Failure> {
+    pub fn push(&mut self, name: &str, ty: &str, digits: usize, bytes: Vec<u8>) -> Result<(), Failure> {
         let bytes = Zeroizing::new(bytes);
-        self.0.push(Value::from_bytes(Field::new(name, ty.parse()?)?, &bytes)?);
+        self.0.push(Value::from_bytes(parse_field(name, ty, digits)?, &bytes)?);
         Ok(())
     }
 
@@ -38,7 +38,7 @@ impl Values {
 
     /// The type of one value, such as `u16[64]`.
     pub fn ty(&self, index: usize) -> String {
-        self.0[index].field().ty().to_string()
+        self.0[index].field().type_text()
     }
 
     /// The little-endian elements of one value.
@@ -51,4 +51,9 @@ impl Values {
 #[wasm_bindgen(js_name = maxFileBytes)]
 pub fn max_file_bytes() -> usize {
     limits::MAX_FILE_BYTES
+}
+
+/// A field from its name and its type. A described type comes with its number of digits, and any other with 0.
+pub fn parse_field(name: &str, ty: &str, digits: usize) -> Result<Field, Error> {
+    if digits == 0 { Field::new(name, ty.parse()?) } else { Field::described(name, ty, digits) }
 }

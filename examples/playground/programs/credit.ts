@@ -1,13 +1,13 @@
-import { program } from "fheather";
+import { program, t } from "fheather";
+
+const money = t.int({ max: 10_000_000 });
 
 export const credit = program(
-  { income: "u32", debt: "u32", years: "u8", missed: "u8" },
+  { income: money, debt: money, years: t.int({ max: 100 }), missed: t.int({ max: 100 }) },
   ({ income, debt, years, missed }) => {
-    const lightDebt = debt.lt(income.shr(1));
-    const score = years.min(20).as("u16").mul(12)
-      .sub(missed.min(5).as("u16").mul(44))
-      .add(lightDebt.as("u16").mul(90))
-      .add(520);
+    const score = years.min(20).mul(12)
+      .sub(missed.min(5).mul(44))
+      .add(debt.mul(2).lt(income).select(610, 520));
     return { score, approved: score.ge(660) };
   },
 );

@@ -1,8 +1,8 @@
-import { program, sum } from "fheather";
+import { count, maxOf, mean, minOf, program, t } from "fheather";
 
-export const health = program({ rates: "u8[7]" }, ({ rates }) => ({
-  total: sum(rates, "u16"),
-  lowest: rates.reduce((a, b) => a.min(b)),
-  highest: rates.reduce((a, b) => a.max(b)),
-  highDays: sum(rates.map((rate) => rate.gt(80)), "u8"),
+export const health = program({ rates: t.array(t.int({ max: 255 }), 7) }, ({ rates }) => ({
+  mean: mean(rates, { places: 1 }).orElse(0),
+  lowest: minOf(rates),
+  highest: maxOf(rates),
+  highDays: count(rates.map((rate) => rate.gt(80))),
 }));

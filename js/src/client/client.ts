@@ -232,6 +232,9 @@ export class Client {
    * console.log(typeof total); // bigint
    * ```
    */
+  decrypt(bytes: Bytes): Promise<Outputs<Types>>;
+  /** The same, with the types that you expect, as in `client.decrypt<typeof loan.outputs>(result)`. They are not checked. */
+  decrypt<T extends Types>(bytes: Bytes): Promise<Outputs<T>>;
   async decrypt(bytes: Bytes): Promise<Outputs<Types>> {
     const file = viewBytes(bytes, "the file to decrypt");
     checkSize(file.length, "the file to decrypt");

@@ -1,7 +1,9 @@
 import { isRecord, viewBytes, type Bytes } from "../arguments.js";
 import { FheatherError, kindOf, quote } from "../error.js";
 import { Fields } from "../generated/client.js";
-import { parseTypes, type Types } from "../values/types.js";
+import { parseTypes } from "../values/fields.js";
+import type { Types } from "../values/types.js";
+import { describedDigits } from "../values/values.js";
 import { callWasm, checkSize, freeing, loadWasm } from "./wasm.js";
 
 /**
@@ -73,7 +75,7 @@ export async function aesUpload(types: Types, data: AesData): Promise<Uint8Array
     checkSize(wrappedKey.length + counter.length + ciphertext.length, "the AES data");
     return callWasm(() =>
       freeing(new Fields(), (list) => {
-        for (const { name, type } of fields) list.push(name, type);
+        for (const field of fields) list.push(field.name, field.type, describedDigits(field));
         return list.aesUpload(wrappedKey, counter, counterBits, ciphertext);
       }),
     );

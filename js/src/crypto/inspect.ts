@@ -1,6 +1,7 @@
 import type { Bytes } from "../arguments.js";
 import { summarize } from "../generated/client.js";
-import { parseField, type Types, type ValueType } from "../values/types.js";
+import { parseField } from "../values/fields.js";
+import type { Types, ValueType } from "../values/types.js";
 import { callWasm, freeing, readFile } from "./wasm.js";
 
 /**

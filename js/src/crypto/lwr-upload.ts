@@ -2,7 +2,7 @@
 import { Fields, type Pieces, type Secret } from "../generated/client.js";
 import { concatenate } from "../runtime/concatenate.js";
 import { nextTask } from "../runtime/next-task.js";
-import { byteLength, encodeValue } from "../values/values.js";
+import { byteLength, describedDigits, encodeValue } from "../values/values.js";
 import { checkFields } from "./wasm-values.js";
 import { callWasm, freeing } from "./wasm.js";
 
@@ -23,7 +23,7 @@ export async function encryptInPieces(
   const [fields, named, size] = checkFields(types, values);
   const pieces: Pieces = callWasm(() =>
     freeing(new Fields(), (list) => {
-      for (const { name, type } of fields) list.push(name, type);
+      for (const field of fields) list.push(field.name, field.type, describedDigits(field));
       return key().encryptInPieces(list);
     }),
   );

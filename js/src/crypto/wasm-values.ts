@@ -1,7 +1,8 @@
 // Moves plaintext values into and out of WebAssembly memory, and leaves no copy behind.
 import { Values } from "../generated/client.js";
-import { parseField, parseTypes, type Field, type Outputs, type Types } from "../values/types.js";
-import { byteLength, checkNames, decodeValue, encodeValue, type ClearValue } from "../values/values.js";
+import { parseField, parseTypes, type Field } from "../values/fields.js";
+import type { Outputs, Types } from "../values/types.js";
+import { byteLength, checkNames, decodeValue, describedDigits, encodeValue, fieldFor } from "../values/values.js";
 import { callWasm, checkSize, freeing } from "./wasm.js";
 
 /** Passes private bytes to `use`, and wipes them afterwards. */
@@ -19,8 +20,9 @@ function wiping<T>(bytes: Uint8Array, use: (bytes: Uint8Array) => T): T {
  * @internal
  */
 export function checkFields(types: unknown, values: unknown): [Field[], Record<string, unknown>, number] {
-  const fields = parseTypes(types, "field", "invalid-value");
-  checkNames(fields, values);
+  const declared = parseTypes(types, "field", "invalid-value");
+  checkNames(declared, values);
+  const fields = declared.map((field) => fieldFor(field, values[field.name]));
   const size = fields.reduce((sum, field) => sum + byteLength(field), 0);
   checkSize(size, "the values");
   return [fields, values, size];
@@ -38,7 +40,7 @@ export function lendValues<T>(types: unknown, values: unknown, use: (list: Value
       for (const field of fields) {
         wiping(new Uint8Array(byteLength(field)), (bytes) => {
           encodeValue(field, named[field.name], bytes);
-          list.push(field.name, field.type, bytes);
+          list.push(field.name, field.type, describedDigits(field), bytes);
         });
       }
       return use(list);
@@ -48,9 +50,9 @@ export function lendValues<T>(types: unknown, values: unknown, use: (list: Value
 
 /** @internal */
 export function readValues(list: Values): Outputs<Types> {
-  const read = (_: unknown, index: number): [string, ClearValue] => {
+  const read = (_: unknown, index: number): [string, unknown] => {
     const field = parseField(list.name(index), list.ty(index), "unsupported-version");
     return [field.name, wiping(list.bytes(index), (clear) => decodeValue(field, clear))];
   };
-  return Object.fromEntries(Array.from({ length: list.count() }, read));
+  return Object.fromEntries(Array.from({ length: list.count() }, read)) as Outputs<Types>;
 }

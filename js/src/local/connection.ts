@@ -72,9 +72,9 @@ export class Connection implements Backend {
     throw unregistered(name);
   }
 
-  async store(keyId: string, { name, file, types }: Deposit, signal?: AbortSignal): Promise<Handles> {
+  async store(keyId: string, { name, file, types, replace }: Deposit, signal?: AbortSignal): Promise<Handles> {
     const bytes = await bytesOf(file);
-    return this.#use(signal, ({ call }) => call("store", keyId, name, bytes, types));
+    return this.#use(signal, ({ call }) => call("store", keyId, name, bytes, types, replace ? "replacing" : "added"));
   }
 
   async *list(keyId: string, prefix: string, signal?: AbortSignal): AsyncGenerator<StoredValue> {
@@ -85,8 +85,8 @@ export class Connection implements Backend {
     return this.#use(signal, ({ call }) => call("read", handle));
   }
 
-  async delete(handle: Handle, signal?: AbortSignal): Promise<void> {
-    await this.#use(signal, ({ call }) => call("delete", handle));
+  async delete(handle: Handle, isWhole: boolean, signal?: AbortSignal): Promise<void> {
+    await this.#use(signal, ({ call }) => call("delete", handle, isWhole));
   }
 
   async putKeyPart(keyId: string, part: string, { open, signal }: PartSource): Promise<void> {

@@ -6,9 +6,9 @@ import { concatenate } from "../runtime/concatenate.js";
 import { caller } from "../runtime/wasm-module.js";
 import type { Needs, Outcome, Request } from "../server/backend.js";
 import type { Handle, Handles, StoredValue } from "../server/handle.js";
-import type { Types } from "../values/types.js";
+import type { Types, ValueType } from "../values/types.js";
 import { needsOf, SLOWDOWN, type Wishes } from "./needs.js";
-import { LocalValues } from "./values.js";
+import { LocalValues, type Arrival } from "./values.js";
 
 /** What a job takes besides its files. */
 type Order = Pick<Request, "keyId" | "handles" | "keep" | "seed">;
@@ -63,10 +63,10 @@ export class LocalEngine {
     for (const [id, { order }] of this.#jobs) if (order.keyId === keyId) this.dropJob(id);
   }
 
-  store(keyId: string, name: string, bytes: Uint8Array<ArrayBuffer>, types: Types, isKept = false): Handles {
+  store(keyId: string, name: string, bytes: Uint8Array<ArrayBuffer>, types: Types, arrival: Arrival): Handles {
     const values = this.#valuesOf(keyId);
     this.#values.set(keyId, values);
-    return values.store(name, bytes, types, isKept);
+    return values.store(name, bytes, types, arrival);
   }
 
   list(keyId: string, prefix: string): StoredValue[] {
@@ -78,9 +78,9 @@ export class LocalEngine {
     return this.#valuesOf(handle.keyId).read(handle).slice();
   }
 
-  delete(handle: Handle): void {
+  delete(handle: Handle, isWhole: boolean): void {
     const values = this.#valuesOf(handle.keyId);
-    values.delete(handle);
+    values.delete(handle, isWhole);
     if (values.size === 0) this.#values.delete(handle.keyId);
   }
 
@@ -95,7 +95,7 @@ export class LocalEngine {
       const job = call(() => {
         for (const input of inputs) binding.input(input);
         this.#bindHandles(binding, order);
-        for (const output of Object.keys(order.keep)) binding.keep(output);
+        for (const output of order.keep) binding.keep(output);
         return Job.lower(program, binding);
       });
       this.#jobs.set(id, { job, order });
@@ -116,9 +116,10 @@ export class LocalEngine {
     const { job, order } = running;
     const done = call(() => job.step(key));
     if (done !== undefined) return { done, expansion: SLOWDOWN * call(() => job.expansionLeft(key)) };
-    const [result, kept] = call(() => [job.result(), job.kept()]);
+    const [result, kept, keptTypes] = call(() => [job.result(), job.kept(), job.keptTypes()] as const);
+    const types = Object.fromEntries(order.keep.map((name, at) => [name, keptTypes[at] as ValueType]));
     this.dropJob(id);
-    return { result, kept: kept.length > 0 ? this.store(order.keyId, "", kept, order.keep, true) : {} };
+    return { result, kept: kept.length > 0 ? this.store(order.keyId, "", kept, types, "kept") : {} };
   }
 
   dropJob(id: number): void {
@@ -131,6 +132,7 @@ export class LocalEngine {
     const values = this.#valuesOf(keyId);
     const places = new Map<string, number>();
     for (const [input, pieces] of Object.entries(handles)) {
+      binding.expect(input);
       for (const handle of pieces) {
         const bytes = values.read(handle, input);
         const place = places.get(handle.id) ?? binding.stored(bytes);

@@ -4,8 +4,12 @@ import { randomId } from "../runtime/random-id.js";
 import type { Handle, Handles, StoredValue } from "../server/handle.js";
 import type { Types } from "../values/types.js";
 
+/** How a value comes to be stored: beside others of its name, in their place, or as the output of a job. */
+export type Arrival = "added" | "replacing" | "kept";
+
 interface Entry {
   readonly name: string;
+  readonly storedAt: number;
   readonly bytes: Uint8Array<ArrayBuffer>;
   /** The fields that have not been deleted. */
   readonly fields: Map<string, Handle>;
@@ -29,12 +33,19 @@ export class LocalValues {
   }
 
   /** Two jobs may keep identical bytes. Each then gets its own entry, so that they can be deleted separately. */
-  store(name: string, bytes: Uint8Array<ArrayBuffer>, types: Types, isKept: boolean): Handles {
+  store(name: string, bytes: Uint8Array<ArrayBuffer>, types: Types, arrival: Arrival): Handles {
     const same = [...this.#entries].find(([, entry]) => entry.name === name && compare(entry.bytes, bytes) === 0);
-    const id = same && !isKept ? same[0] : randomId();
+    const id = same && arrival !== "kept" ? same[0] : randomId();
+    if (arrival === "replacing")
+      for (const [other, entry] of this.#entries) if (entry.name === name) this.#entries.delete(other);
     const keyId = this.#keyId;
     const fields = new Map(Object.entries(types).map(([field, type]) => [field, { keyId, id, field, type }]));
-    this.#entries.set(id, { name, bytes, fields });
+    this.#entries.set(id, {
+      name,
+      bytes,
+      fields,
+      storedAt: same && arrival === "added" ? same[1].storedAt : Date.now(),
+    });
     return copyOf(fields);
   }
 
@@ -45,7 +56,10 @@ export class LocalValues {
     const encoder = new TextEncoder();
     return [...this.#entries.values()]
       .filter(({ name }) => name.startsWith(prefix))
-      .map(({ name, fields }) => ({ order: encoder.encode(name), value: { name, fields: copyOf(fields) } }))
+      .map(({ name, fields, storedAt }) => ({
+        order: encoder.encode(name),
+        value: { name, fields: copyOf(fields), storedAt },
+      }))
       .sort((left, right) => compare(left.order, right.order))
       .map(({ value }) => value);
   }
@@ -58,9 +72,9 @@ export class LocalValues {
     throw new FheatherError("not-found", message, { field: input });
   }
 
-  delete({ id, field }: Handle): void {
+  delete({ id, field }: Handle, isWhole: boolean): void {
     const entry = this.#entries.get(id);
-    if (entry?.fields.delete(field) && entry.fields.size === 0) this.#entries.delete(id);
+    if (isWhole || (entry?.fields.delete(field) && entry.fields.size === 0)) this.#entries.delete(id);
   }
 }
 

@@ -1,5 +1,5 @@
 // The operations and their type rules, for tracing a function and for reading a program file alike.
-import { isUnsigned, SCALARS, type ScalarType } from "../values/types.js";
+import { bitsOf, isUnsigned, isWord, type NodeType } from "../values/scalars.js";
 
 interface Rule {
   /** How many operands it has, all of one type. */
@@ -66,9 +66,9 @@ export function isOperation(name: unknown): name is Operation {
 /** The type that `op` gives on arguments of these types, or undefined where the caller names it. */
 export function resultType(
   op: Operation,
-  args: readonly ScalarType[],
+  args: readonly NodeType[],
   refuse: (problem: string) => Error,
-): ScalarType | undefined {
+): NodeType | undefined {
   const rule = OPERATIONS[op];
   const operands = rule.condition ? args.slice(1) : args.slice(0, rule.operands);
   const [type] = operands;
@@ -81,6 +81,7 @@ export function resultType(
   if (rule.amount && !args.slice(1).every(isUnsigned)) {
     throw refuse(`${op} needs an unsigned amount; convert it with .as("u8")`);
   }
+  if (rule.amount && isWord(type)) throw refuse(`${op} needs an integer of a fixed width`);
   const other = operands.find((operand) => operand !== type);
   if (other !== undefined) throw refuse(`${op} ${mixes(type, other)}`);
   if (type === "bool" && !rule.bools) throw refuse(`${op} needs integers; convert the bool with .as("u8")`);
@@ -88,23 +89,23 @@ export function resultType(
 }
 
 /** Words the error for two types that should be equal. It suggests the wider, since the narrower would lose bits. */
-export function mixes(first: ScalarType, second: ScalarType): string {
-  const wider = SCALARS[second].bits > SCALARS[first].bits ? second : first;
+export function mixes(first: NodeType, second: NodeType): string {
+  const wider = bitsOf(second) > bitsOf(first) ? second : first;
   return `mixes ${first} and ${second}; convert one of them, as in .as("${wider}")`;
 }
 
 /** Checks the argument of a `lookup`, which has a table besides, and gives its type. */
-export function lookupArgument(args: readonly ScalarType[], refuse: (problem: string) => Error): ScalarType {
+export function lookupArgument(args: readonly NodeType[], refuse: (problem: string) => Error): NodeType {
   const [type] = args;
   if (type === undefined || args.length > 1) throw refuse(`lookup takes 1 argument, not ${args.length}`);
-  if (![8, 16].includes(SCALARS[type].bits)) {
+  if (type === "bool" || bitsOf(type) > 16) {
     throw refuse(`.lookup() needs a value of 8 or 16 bits, not ${type}; convert it, as in .as("u16")`);
   }
   return type;
 }
 
 /** The type that `at` gives on an index and any number of elements. */
-export function elementType(args: readonly ScalarType[], refuse: (problem: string) => Error): ScalarType {
+export function elementType(args: readonly NodeType[], refuse: (problem: string) => Error): NodeType {
   const [index, type] = args;
   if (index === undefined || type === undefined) throw refuse("at needs an index and at least one element");
   if (!isUnsigned(index)) throw refuse(`at() needs an unsigned index, not ${index}; convert it, as in .as("u8")`);

@@ -1,11 +1,10 @@
 // Random values that nobody sees until they are decrypted.
 import { FheatherError } from "../error.js";
-import { wrap, type IntegerType, type ScalarType } from "../values/types.js";
-import { checkScalar } from "../values/values.js";
+import { checkScalar, wrap, type IntegerType, type ScalarType } from "../values/scalars.js";
 import type { Encrypted, EncryptedInteger } from "./encrypted.js";
 import { checkEncrypted, checkInteger } from "./functions.js";
 import { mixes } from "./operations.js";
-import { Traced, traceRandom } from "./trace.js";
+import { Traced, traceRandom } from "./traced.js";
 
 /** A shuffle of n values takes 3n²/2 nodes, and a program may have at most 2^20. */
 const MAX_SHUFFLED = 512;
@@ -83,7 +82,7 @@ export function shuffle<Element extends Encrypted<ScalarType>>(values: readonly 
     const rank = randomBelow<"u8" | "u16">(elements.length > 256 ? "u16" : "u8", elements.length - dealt);
     const place = ranks.reduceRight((sofar, earlier) => sofar.add(sofar.ge(earlier).as(rank.type)), rank);
     ranks.push(rank);
-    const value = countsUp && type !== "bool" ? place.as(type).add(start) : Traced.at(elements, place as never);
+    const value = countsUp && type !== "bool" ? place.as(type as IntegerType).add(start) : Traced.at(elements, place as never);
     return value as unknown as Element;
   });
 }

@@ -1,18 +1,21 @@
 // The meaning of each operation, on plaintext integers.
-import { parseField, SCALARS, wrap, type Outputs, type ScalarType, type Types } from "../values/types.js";
-import { byteLength, checkNames, clearValue, encodeValue, readElement } from "../values/values.js";
+import { FheatherError } from "../error.js";
+import { decode } from "../values/codec.js";
+import { parseField, withLength } from "../values/fields.js";
+import { bitsOf, isWord, wrap, type NodeType } from "../values/scalars.js";
+import { checkNames, wordReader } from "../values/values.js";
 import type { Operation } from "./operations.js";
 import type { Node, ProgramFile } from "./program-file.js";
 
 /** Computes an operation's result before it is wrapped to the node's `type`. Signed operands come with their sign. */
-type Meaning = (a: bigint, b: bigint, c: bigint, type: ScalarType) => bigint | boolean;
+type Meaning = (a: bigint, b: bigint, c: bigint, type: NodeType) => bigint | boolean;
 
-function modWidth(amount: bigint, type: ScalarType): bigint {
-  return BigInt.asUintN(8, amount) % BigInt(SCALARS[type].bits);
+function modWidth(amount: bigint, type: NodeType): bigint {
+  return BigInt.asUintN(8, amount) % BigInt(bitsOf(type));
 }
 
-function rotateLeft(value: bigint, amount: bigint, type: ScalarType): bigint {
-  const { bits } = SCALARS[type];
+function rotateLeft(value: bigint, amount: bigint, type: NodeType): bigint {
+  const bits = bitsOf(type);
   const moved = BigInt.asUintN(bits, value) << modWidth(amount, type);
   return moved | (moved >> BigInt(bits));
 }
@@ -50,34 +53,47 @@ function draw(): bigint {
   return crypto.getRandomValues(new BigUint64Array(5)).reduce((bits, word) => (bits << 64n) | word);
 }
 
-/** Evaluates a checked program file. Values are checked as `encrypt` checks them. */
-export function simulate(file: ProgramFile, values: unknown): Outputs<Types> {
+/** The operations that can lose a value, and not just move its bits. */
+const ARITHMETIC = ["add", "sub", "mul", "div", "neg", "abs", "as"];
+
+/**
+ * Evaluates a checked program file. Values are checked as `encrypt` checks them. If `isStrict`, it refuses to wrap at a
+ * fixed width. Words may, since exact numbers are computed modulo their width on purpose.
+ */
+export function simulate(file: ProgramFile, values: unknown, isStrict: boolean): Record<string, unknown> {
   const fields = file.inputs.map(({ name, type }) => parseField(name, type, "internal"));
   checkNames(fields, values);
-  const inputs = fields.map((field) => {
-    const bytes = new Uint8Array(byteLength(field));
-    encodeValue(field, values[field.name], bytes);
-    return bytes;
-  });
+  const inputs = fields.map((field) => wordReader(field, values[field.name]));
+  const lengthOf = (input = -1): number => (values[fields[input]?.name ?? ""] as unknown[]).length;
 
   const results: bigint[] = [];
   const at = (index = -1): bigint => results[index] ?? 0n;
   const evaluate = (node: Node): bigint | boolean | string => {
-    if (node.op === "input") return readElement(node.type, inputs[node.field] as Uint8Array, node.index);
+    if (node.op === "input") return inputs[node.field]?.(node.index) ?? 0n;
+    if (node.op === "present") return node.index < lengthOf(node.field);
     if (node.op === "constant") return node.value;
     if (node.op === "random") return node.max === undefined ? draw() : draw() % (BigInt(node.max) + 1n);
-    const [a, b, c] = node.args;
+    const [a = 0, b, c] = node.args;
     // `at` counts a negative value from the table's end, which is where its two's-complement bit pattern lies.
     if (node.op === "lookup") return file.tables?.[node.table]?.values.at(Number(at(a))) ?? 0n;
     if (node.op === "at") return at(node.args[1 + Number(at(a))]);
-    return MEANINGS[node.op](at(a), at(b), at(c), node.type);
+    const result = BigInt(MEANINGS[node.op](at(a), at(b), at(c), node.type));
+    const isChecked = isStrict && ARITHMETIC.includes(node.op) && !isWord(node.type) && !isWord(file.nodes[a]?.type);
+    if (isChecked && wrap(node.type, result) !== result) {
+      const message = `.${node.op}() wraps at the width of ${node.type}, in node ${results.length}; use a wider type, or t.int`;
+      throw new FheatherError("invalid-value", message);
+    }
+    return result;
   };
   for (const node of file.nodes) results.push(wrap(node.type, BigInt(evaluate(node))));
 
   return Object.fromEntries(
-    file.outputs.map(({ name, type, nodes }) => [
-      name,
-      clearValue(parseField(name, type, "internal"), (index) => at(nodes[index])),
-    ]),
+    file.outputs.map(({ name, type, nodes, lengthOf: input }) => {
+      let field = parseField(name, type, "internal");
+      if (input !== undefined && "length" in field.shape)
+        field = withLength(field, Math.min(field.shape.length, lengthOf(input)));
+      let index = 0;
+      return [name, decode(field.shape, () => at(nodes[index++]))];
+    }),
   );
 }

@@ -29,8 +29,8 @@ export interface Request extends Work {
   readonly inputs: readonly Blob[];
   /** For each input that is stored, the values to join. */
   readonly handles: Readonly<Record<string, readonly Handle[]>>;
-  /** The outputs to store. */
-  readonly keep: Types;
+  /** The outputs to store, in the program's order. */
+  readonly keep: readonly string[];
   /** Called with the key parts that the back end lacks. It resolves once they have been uploaded. */
   readonly supply: (parts: readonly string[], work: Work) => Promise<void>;
 }
@@ -46,6 +46,7 @@ export interface Deposit {
   readonly name: string;
   readonly file: Blob;
   readonly types: Types;
+  readonly replace: boolean;
 }
 
 /** A key part that is made as it is read. */
@@ -74,7 +75,8 @@ export interface Backend {
   list(keyId: string, prefix: string, signal?: AbortSignal): AsyncIterable<StoredValue>;
   /** Gives the whole file that holds the value. */
   read(handle: Handle, signal?: AbortSignal): Promise<Uint8Array<ArrayBuffer>>;
-  delete(handle: Handle, signal?: AbortSignal): Promise<void>;
+  /** Removes the handle's field, or if `isWhole` all of its file. */
+  delete(handle: Handle, isWhole: boolean, signal?: AbortSignal): Promise<void>;
 }
 
 /** The functions that a client calls when it is closed. */

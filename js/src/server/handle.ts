@@ -1,7 +1,8 @@
 // Handles, which stand for values that a server stores: their types, and their checks.
-import { isList, isRecord } from "../arguments.js";
+import { isRecord } from "../arguments.js";
 import { FheatherError, kindOf, quote } from "../error.js";
-import type { Inputs, Outputs, ScalarType, Types, ValueType } from "../values/types.js";
+import type { ScalarType } from "../values/scalars.js";
+import type { Described, Inputs, Outputs, Types, ValueType } from "../values/types.js";
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- only `any` fits every type, and is fitted by each
 type AnyType = any;
@@ -56,12 +57,29 @@ export interface StoredValue {
   readonly name: string;
   /** The fields that have not been deleted. */
   readonly fields: Handles;
+  /** When it was stored, in milliseconds since 1970. It is absent if a server of version 0.1.0 stored it. */
+  readonly storedAt?: number;
 }
+
+/** A handle whose value decrypts to `Out`. Its range is checked when it is used. */
+type HandleFor<Out> = Handle<Described<unknown, Out>>;
+
+/** For a record, a row of `server.list` with its members. For an array, a list of what stands for its elements. */
+type StoredDescribed<Out> =
+  | HandleFor<Out>
+  | (Out extends readonly (infer Element)[]
+      ? | Handle<`${ScalarType}[${number}]`>
+        | readonly (HandleFor<Out> | StoredDescribed<Element> | Handle<Exclude<ValueType, Described>>)[]
+      : Out extends object
+        ? StoredValue
+        : never);
 
 /** A handle of the type, or for an array a list of handles of elements or of shorter arrays. */
 type Stored<T extends ValueType> = T extends `${infer Element extends ScalarType}[${number}]`
   ? Handle<T> | readonly Handle<Element | `${Element}[${number}]`>[]
-  : Handle<T>;
+  : T extends Described<unknown, infer Out>
+    ? StoredDescribed<Out>
+    : Handle<T>;
 
 /** Handles whose names are known only at run time, such as those of `server.list`. They are checked then. */
 export type Untyped<Given> = string extends keyof Given ? Given : never;
@@ -105,9 +123,9 @@ export function isHandle(value: unknown): value is Handle {
   return /[^.]/.test(value.id as string) && !/\p{Cs}/u.test([value.id, value.field].join());
 }
 
-/** Whether an input of `run` refers to stored values. A plaintext value is never an object or a list of objects. */
-export function isStored(value: unknown): boolean {
-  return isRecord(isList(value) ? value[0] : value);
+/** Whether it is a row of `server.list`. */
+export function isRow(value: unknown): value is StoredValue {
+  return isRecord(value) && isRecord(value.fields) && Object.values(value.fields).some(isHandle);
 }
 
 /**
@@ -125,16 +143,6 @@ export function checkHandle(value: unknown, ownKeyId: string, input?: string): H
     throw new FheatherError("wrong-key", `${what} is of the key ${quote(keyId)}, not of ${ownKeyId}`, { field: input });
   }
   return { keyId, id, field, type };
-}
-
-/** Checks the handle, or the list of handles, for each input. */
-export function checkHandles(inputs: [string, unknown][], keyId: string): Record<string, Handle[]> {
-  return Object.fromEntries(
-    inputs.map(([name, given]) => [
-      name,
-      Array.from(isList(given) ? given : [given], (handle) => checkHandle(handle, keyId, name)),
-    ]),
-  );
 }
 
 /** Checks the name of a stored value or of a program, or a prefix of such a name. */

@@ -4,7 +4,8 @@ import { bytesOfParts, partNames } from "../crypto/key-parts.js";
 import type { ProgramFile } from "../program/program-file.js";
 import type { Reply } from "../runtime/http-exchange.js";
 import { randomId, toHex } from "../runtime/random-id.js";
-import { parseField, type Types } from "../values/types.js";
+import { parseField } from "../values/fields.js";
+import type { Types } from "../values/types.js";
 import type { Backend, Deposit, Needs, Outcome, PartSource, Request, Work } from "./backend.js";
 import { isHandle, type Handle, type Handles, type StoredValue } from "./handle.js";
 import { attemptJob } from "./http-job.js";
@@ -38,8 +39,8 @@ async function hasLargeTable(program: Blob): Promise<boolean> {
   return tables.some(({ values }) => values.length === LARGE);
 }
 
-function pathOf({ keyId, id, field }: Handle): string {
-  return `keys/${keyId}/values/${encodeURIComponent(id)}?field=${encodeURIComponent(field)}`;
+function pathOf({ keyId, id, field }: Handle, isWhole = false): string {
+  return `keys/${keyId}/values/${encodeURIComponent(id)}${isWhole ? "" : `?field=${encodeURIComponent(field)}`}`;
 }
 
 function formFor(program: Request["program"]): FormData {
@@ -150,8 +151,8 @@ export class HttpApi implements Backend {
     return { name, inputs: typesOf(members.inputs), outputs: typesOf(members.outputs) };
   }
 
-  async store(keyId: string, { name, file }: Deposit, signal?: AbortSignal): Promise<Handles> {
-    const path = `keys/${keyId}/values?name=${encodeURIComponent(name)}`;
+  async store(keyId: string, { name, file, replace }: Deposit, signal?: AbortSignal): Promise<Handles> {
+    const path = `keys/${keyId}/values?name=${encodeURIComponent(name)}${replace ? "&replace=true" : ""}`;
     const { members } = await this.#transport.ask({ method: "POST", path, body: file, signal });
     return this.#stored(members).fields;
   }
@@ -171,16 +172,16 @@ export class HttpApi implements Backend {
     return (await this.#transport.ask({ method: "GET", path: pathOf(handle), signal })).body;
   }
 
-  async delete(handle: Handle, signal?: AbortSignal): Promise<void> {
-    await this.#transport.ask({ method: "DELETE", path: pathOf(handle), signal });
+  async delete(handle: Handle, isWhole: boolean, signal?: AbortSignal): Promise<void> {
+    await this.#transport.ask({ method: "DELETE", path: pathOf(handle, isWhole), signal });
   }
 
   #stored(value: unknown): StoredValue {
-    const { name, fields } = isRecord(value) ? value : {};
+    const { name, fields, storedAt } = isRecord(value) ? value : {};
     if (typeof name !== "string" || !isRecord(fields) || !Object.values(fields).every(isHandle)) {
       throw this.#transport.impostor();
     }
-    return { name, fields: fields as Handles };
+    return { name, fields: fields as Handles, ...(typeof storedAt === "number" && { storedAt }) };
   }
 
   async putKeyPart(keyId: string, part: string, source: PartSource): Promise<void> {
@@ -221,7 +222,7 @@ export class HttpApi implements Backend {
     form.append("keyId", request.keyId);
     if (request.seed) form.append("seed", toHex(request.seed));
     for (const input of request.inputs) form.append("input", input);
-    const keep = Object.keys(request.keep);
+    const { keep } = request;
     if (Object.keys(request.handles).length > 0) form.append("handles", JSON.stringify(request.handles));
     if (keep.length > 0) form.append("keep", JSON.stringify(keep));
     const { canSupply, faster, meter } = request;

@@ -31,6 +31,8 @@ export interface CallOptions {
 export interface StoreOptions extends CallOptions {
   /** A label for `server.list`, of at most 200 bytes of UTF-8. The server sees it. It need not be unique. */
   readonly name?: string | undefined;
+  /** Removes all that has the name, in the same step. A token needs the scope `delete` too. */
+  readonly replace?: boolean | undefined;
 }
 
 /**

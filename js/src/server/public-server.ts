@@ -3,14 +3,16 @@ import { checkOptions, isList, isRecord, viewBytes, type Bytes } from "../argume
 import { summaryOf } from "../crypto/inspect.js";
 import { checkSize } from "../crypto/wasm.js";
 import { FheatherError, throwIfAborted } from "../error.js";
-import { parseTypes, type Holding, type Types } from "../values/types.js";
+import { parseTypes, type Field } from "../values/fields.js";
+import type { Holding, Types } from "../values/types.js";
 import { checkNames } from "../values/values.js";
 import type { Backend, Request, Work } from "./backend.js";
-import { checkHandle, checkHandles, checkLabel } from "./handle.js";
+import { checkHandle, checkLabel, isRow } from "./handle.js";
 import type { Handle, Handles, StoredInputs, StoredValue, Untyped } from "./handle.js";
 import { Meter } from "./meter.js";
 import type { CallOptions, EvaluateOptions, ListOptions, StoreOptions } from "./options.js";
-import { fileOrName, type AnyProgram, type RegisteredProgram } from "./registered.js";
+import { checkProgram, toSend, type AnyProgram, type RegisteredProgram } from "./registered.js";
+import { lengthIn, storedInput } from "./stored-inputs.js";
 
 interface Checked {
   readonly file: Blob;
@@ -53,10 +55,26 @@ export function seedOf({ seed }: EvaluateOptions): Request["seed"] {
   throw new FheatherError("invalid-value", `the seed must have 32 bytes, not ${bytes.length}`, { field: "seed" });
 }
 
-/** Checks that `values` has each of the program's inputs and nothing else, and returns its entries. */
-export function entriesFor(program: AnyProgram, values: unknown): [string, unknown][] {
-  checkNames(parseTypes(program.inputs, "input", "invalid-program"), values);
-  return Object.entries(values);
+/** Checks that `values` has each of the program's inputs and nothing else, and pairs them. */
+export function entriesFor(program: AnyProgram, values: unknown): [Field, unknown][] {
+  const fields = parseTypes(program.inputs, "input", "invalid-program");
+  checkNames(fields, values);
+  return fields.map((field) => [field, values[field.name]]);
+}
+
+/** The handles of stored inputs, and the program's file and outputs for their lengths and those in the `files`. */
+export function bind(
+  program: AnyProgram,
+  stored: [Field, unknown][],
+  files: readonly Types[],
+  keyId: string,
+): [Request["handles"], Blob | string, Types] {
+  const inputs = new Map(stored.map(([field, given]) => [field.name, storedInput(field, given, keyId)]));
+  const lengthOf = (input: Field): number => {
+    const type = files.find((types) => Object.hasOwn(types, input.name))?.[input.name];
+    return inputs.get(input.name)?.[1] ?? (type ? lengthIn(type, input) : 1);
+  };
+  return [Object.fromEntries(Array.from(inputs, ([name, [handles]]) => [name, handles])), ...toSend(program, lengthOf)];
 }
 
 /**
@@ -104,7 +122,7 @@ export class PublicServer {
     inputs: readonly Bytes[] | StoredInputs<NoInfer<In>> | Untyped<Given>,
     options: EvaluateOptions = {},
   ): Promise<Uint8Array<ArrayBuffer>> {
-    const file = fileOrName(program);
+    checkProgram(program);
     checkOptions(options, ["seed", "faster", "signal", "onProgress"]);
     if (isList(inputs) ? inputs.length === 0 && Object.keys(program.inputs).length > 0 : !isRecord(inputs)) {
       const message = "the inputs must be an array of one or more uploads, such as [upload], or an object of handles";
@@ -113,14 +131,21 @@ export class PublicServer {
     const { faster = false, signal, onProgress } = options;
     const files = isList(inputs) ? inputs : [];
     const checked = Array.from(files, (input, at) => checkInput(input, `input ${at}`, this.#keyId));
+    const stored = isList(inputs) ? [] : entriesFor(program, inputs);
+    const [handles, file] = bind(
+      program,
+      stored,
+      checked.map(({ types }) => types),
+      this.#keyId,
+    );
     const request: Request = {
       keyId: this.#keyId,
       seed: seedOf(options),
       program: file,
       inputs: checked.map((input) => input.file),
       mode: costliestMode(checked),
-      handles: checkHandles(isList(inputs) ? [] : entriesFor(program, inputs), this.#keyId),
-      keep: {},
+      handles,
+      keep: [],
       faster,
       canSupply: this.#supply !== undefined,
       supply: this.#supply ?? refuseToSupply,
@@ -146,11 +171,13 @@ export class PublicServer {
    * ```
    */
   async store<T extends Types = Types>(upload: Bytes & Holding<T>, options: StoreOptions = {}): Promise<Handles<T>> {
-    checkOptions(options, ["name", "signal"]);
-    const { name = "", signal } = options;
+    checkOptions(options, ["name", "replace", "signal"]);
+    const { name = "", replace = false, signal } = options;
     checkLabel(name, "the name");
+    if (replace && name === "")
+      throw new FheatherError("invalid-value", "replace needs a name; give the one to replace");
     const { file, types } = checkInput(upload, "the file to store", this.#keyId);
-    return (await this.#backend.store(this.#keyId, { name, file, types }, signal)) as Handles<T>;
+    return (await this.#backend.store(this.#keyId, { name, file, types, replace }, signal)) as Handles<T>;
   }
 
   /**
@@ -174,7 +201,7 @@ export class PublicServer {
   }
 
   /**
-   * Removes one stored field, if it is still there. A stored file is erased when its last field is removed.
+   * Removes one stored field, or a whole row of `list`, if it is still there. A stored file is erased when its last field is removed.
    *
    * @example
    * ```ts
@@ -187,9 +214,10 @@ export class PublicServer {
    * console.log(await server.read(age).catch(({ code }) => code)); // not-found
    * ```
    */
-  async delete(handle: Handle, options: CallOptions = {}): Promise<void> {
+  async delete(handle: Handle | StoredValue, options: CallOptions = {}): Promise<void> {
     checkOptions(options, ["signal"]);
-    await this.#backend.delete(checkHandle(handle, this.#keyId), options.signal);
+    const given = isRow(handle) ? Object.values(handle.fields)[0] : handle;
+    await this.#backend.delete(checkHandle(given, this.#keyId), isRow(handle), options.signal);
   }
 
   /**

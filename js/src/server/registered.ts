@@ -2,6 +2,7 @@
 import { isList, isRecord } from "../arguments.js";
 import { FheatherError, kindOf } from "../error.js";
 import { Program } from "../program/program.js";
+import type { Field } from "../values/fields.js";
 import type { Types } from "../values/types.js";
 
 /**
@@ -24,8 +25,7 @@ export interface RegisteredProgram<In extends Types = Types, Out extends Types =
 }
 
 export type AnyProgram<In extends Types = Types, Out extends Types = Types> =
-  | Program<In, Out>
-  | RegisteredProgram<In, Out>;
+  Program<In, Out> | RegisteredProgram<In, Out>;
 
 /** Writes a table's small constants as numbers, without their quotes, which shortens it by a quarter or more. */
 function shorten(key: string, value: unknown): unknown {
@@ -33,12 +33,21 @@ function shorten(key: string, value: unknown): unknown {
   return value.map((entry) => (typeof entry === "string" && /^-?\d{1,15}$/.test(entry) ? Number(entry) : entry));
 }
 
-/** Checks a program, and gives its file or its registered name. */
-export function fileOrName(program: unknown): Blob | string {
-  if (program instanceof Program) return new Blob([JSON.stringify(program, shorten)], { type: "application/json" });
-  if (isRecord(program) && typeof program.name === "string" && isRecord(program.inputs) && isRecord(program.outputs)) {
-    return program.name;
-  }
+export function checkProgram(program: unknown): void {
+  if (program instanceof Program) return;
+  if (isRecord(program) && typeof program.name === "string" && isRecord(program.inputs) && isRecord(program.outputs))
+    return;
   const message = `expected a program from program(), Program.fromJSON() or server.program(), not ${kindOf(program)}`;
   throw new FheatherError("invalid-program", message);
+}
+
+/**
+ * Gives a program's file or its registered name, and its outputs. An input of open length has the length that `lengthOf`
+ * gives, or else its greatest.
+ */
+export function toSend(program: AnyProgram, lengthOf?: (input: Field) => number | undefined): [Blob | string, Types] {
+  checkProgram(program);
+  if (!(program instanceof Program)) return [program.name, program.outputs];
+  const fitted = program.fitted((input) => lengthOf?.(input) ?? ("length" in input.shape ? input.shape.length : 0));
+  return [new Blob([JSON.stringify(fitted, shorten)], { type: "application/json" }), fitted.outputs];
 }

@@ -2,24 +2,22 @@
 import { checkOptions } from "../arguments.js";
 import type { EncryptOptions } from "../crypto/encrypt-options.js";
 import { FheatherError, quote, throwIfAborted } from "../error.js";
+import { fieldFor } from "../values/values.js";
 import type { Inputs, Output, Outputs, Types, ValueType } from "../values/types.js";
 import type { Backend, Request, Work } from "./backend.js";
-import { checkHandle, checkHandles, isStored } from "./handle.js";
+import { checkHandle } from "./handle.js";
 import type { Handle, Handles, RunInputs, RunOutputs, Untyped } from "./handle.js";
 import { KeyUploads, type KeyOwner } from "./key-uploads.js";
 import { Meter } from "./meter.js";
 import type { CallOptions, Plan, PlanOptions, PrepareOptions, RunOptions } from "./options.js";
-import { entriesFor, PublicServer, seedOf } from "./public-server.js";
-import { fileOrName, type AnyProgram } from "./registered.js";
+import { bind, entriesFor, PublicServer, seedOf } from "./public-server.js";
+import { checkProgram, toSend, type AnyProgram } from "./registered.js";
+import { isStored } from "./stored-inputs.js";
 
 /** What a server needs of its client. */
 interface SecretHolder extends KeyOwner {
   encrypt(types: Types, values: Inputs<Types>, options: EncryptOptions): Promise<Uint8Array<ArrayBuffer>>;
   decrypt(bytes: Uint8Array): Promise<Outputs<Types>>;
-}
-
-function pick(types: Types, wanted: (name: string) => boolean): Types {
-  return Object.fromEntries(Object.entries(types).filter(([name]) => wanted(name)));
 }
 
 /**
@@ -74,30 +72,31 @@ export class Server extends PublicServer {
     values: RunInputs<NoInfer<In>> | Untyped<Given>,
     options: RunOptions<Keep> = {},
   ): Promise<RunOutputs<Out, NoInfer<Keep>>> {
-    const file = fileOrName(program);
+    checkProgram(program);
     checkOptions(options, ["mode", "keep", "seed", "faster", "signal", "onProgress"]);
-    const work = this.#workOf(file, "evaluate", options);
-    const { keyId, signal } = work;
     const seed = seedOf(options);
-    const names = Object.keys(program.outputs);
+    const entries = entriesFor(program, values);
+    const clear = entries.filter((entry) => !isStored(...entry));
+    const types = Object.fromEntries(clear.map(([field, value]) => [field.name, fieldFor(field, value).type]));
+    const stored = entries.filter((entry) => isStored(...entry));
+    const [handles, file, outputTypes] = bind(program, stored, [types], this.#client.keyId);
+    const work = this.#workOf(file, "evaluate", options);
+    const { signal } = work;
+    const names = Object.keys(outputTypes);
     const keeping = new Set<string>(options.keep);
     for (const field of keeping) {
       if (names.includes(field)) continue;
       throw new FheatherError("invalid-value", `keep names ${quote(field)}, which is not an output`, { field });
     }
 
-    const entries = entriesFor(program, values);
-    const stored = entries.filter(([, value]) => isStored(value));
-    const handles = checkHandles(stored, keyId);
     const inputs = [];
-    if (stored.length < entries.length) {
-      const types = pick(program.inputs, (name) => !Object.hasOwn(handles, name));
-      const clear = Object.fromEntries(entries.filter(([, value]) => !isStored(value))) as Inputs<Types>;
-      inputs.push(new Blob([await this.#client.encrypt(types, clear, { mode: options.mode, signal })]));
+    if (clear.length > 0) {
+      const named = Object.fromEntries(clear.map(([{ name }, value]) => [name, value]));
+      inputs.push(new Blob([await this.#client.encrypt(types, named, { mode: options.mode, signal })]));
     }
 
     throwIfAborted(signal);
-    const keep = pick(program.outputs, (name) => keeping.has(name));
+    const keep = names.filter((name) => keeping.has(name));
     const request = { ...work, seed, inputs, handles, keep, canSupply: true, supply: this.#supply };
     const { result, kept } = await this.#backend.evaluate(request);
     const outputs = { ...(keeping.size < names.length && (await this.#client.decrypt(result))), ...kept };
@@ -121,7 +120,7 @@ export class Server extends PublicServer {
    * ```
    */
   async prepare(program: AnyProgram, options: PrepareOptions = {}): Promise<void> {
-    const file = fileOrName(program);
+    const [file] = toSend(program);
     checkOptions(options, ["mode", "faster", "signal", "onProgress"]);
     const work = this.#workOf(file, "upload", options);
     await this.#supply((await this.#backend.plan(work)).missingParts, work);
@@ -143,7 +142,7 @@ export class Server extends PublicServer {
    * ```
    */
   async plan(program: AnyProgram, options: PlanOptions = {}): Promise<Plan> {
-    const file = fileOrName(program);
+    const [file] = toSend(program);
     checkOptions(options, ["mode", "faster", "signal"]);
     const { rotations, seconds, uploadBytes } = await this.#backend.plan(this.#workOf(file, "evaluate", options));
     return { rotations, seconds, uploadBytes };

@@ -15,7 +15,10 @@ pub use writer::Writer;
 use crate::types::Field;
 
 const MAGIC: [u8; 4] = *b"\x89FHE";
-const VERSION: u8 = 1;
+/// Version 2 adds fields of described types. A container that has none is written as version 1.
+const VERSION: u8 = 2;
+/// The type code of a described field.
+const DESCRIBED: u8 = 12;
 /// The byte that names the parameter set. The labels of the secret keys name it too.
 const SET_ID: u8 = 1;
 const CHECKSUM_BYTES: usize = 16;

@@ -2,7 +2,7 @@
 
 use zeroize::Zeroizing;
 
-use super::{CHECKSUM_BYTES, Header, KeyId, Kind, MAGIC, SET_ID, VERSION};
+use super::{CHECKSUM_BYTES, DESCRIBED, Header, KeyId, Kind, MAGIC, SET_ID, VERSION};
 use crate::error::{Code, Error, Result, error};
 use crate::limits::{MAX_FIELDS, MAX_FILE_BYTES};
 use crate::types::{Field, Scalar, Type, check_fields};
@@ -39,11 +39,11 @@ impl<'a> Frame<'a> {
         }
         let mut cursor = Cursor(bytes);
         let [_, _, _, _, version, kind, variant, set] = cursor.array()?;
-        if version != VERSION {
-            return Err(later(&format!("expected format version {VERSION}, found version {version}")));
+        if !(1..=VERSION).contains(&version) {
+            return Err(later(&format!("expected format version 1 or {VERSION}, found version {version}")));
         }
         let key_id = KeyId(cursor.array()?);
-        let fields = cursor.fields()?;
+        let fields = cursor.fields(version)?;
         let payload_len = u32::from_le_bytes(cursor.array()?) as usize;
         if payload_len > MAX_FILE_BYTES {
             return Err(too_large(payload_len as u64));
@@ -121,7 +121,11 @@ impl<'a> Cursor<'a> {
         Ok(self.take(N)?.try_into().expect("N bytes were taken"))
     }
 
-    fn fields(&mut self) -> Result<Vec<Field>> {
+    fn text(&mut self, len: usize) -> Result<&'a str> {
+        str::from_utf8(self.take(len)?).map_err(|_| damaged("a field's name or type is not text"))
+    }
+
+    fn fields(&mut self, version: u8) -> Result<Vec<Field>> {
         let count = usize::from(u16::from_le_bytes(self.array()?));
         if count > MAX_FIELDS {
             return Err(error!(
@@ -129,15 +133,19 @@ impl<'a> Cursor<'a> {
                 "the file claims {count} fields, past the limit of {MAX_FIELDS}; make it again"
             ));
         }
-        (0..count).map(|_| self.field()).collect()
+        (0..count).map(|_| self.field(version)).collect()
     }
 
-    fn field(&mut self) -> Result<Field> {
+    fn field(&mut self, version: u8) -> Result<Field> {
         let [name_len] = self.array()?;
-        let name = str::from_utf8(self.take(name_len.into())?).map_err(|_| damaged("a field's name is not text"))?;
+        let name = self.text(name_len.into())?;
         let [scalar] = self.array()?;
-        let scalar = Scalar::ALL.get(usize::from(scalar)).ok_or_else(|| damaged("a field's type is unknown"))?;
         let length = u32::from_le_bytes(self.array()?) as usize;
+        if scalar == DESCRIBED && version > 1 {
+            let len = u16::from_le_bytes(self.array()?);
+            return Field::described(name, self.text(len.into())?, length).map_err(in_header);
+        }
+        let scalar = Scalar::ALL.get(usize::from(scalar)).ok_or_else(|| damaged("a field's type is unknown"))?;
         Type::new(*scalar, (length > 0).then_some(length)).and_then(|ty| Field::new(name, ty)).map_err(in_header)
     }
 }

@@ -2,7 +2,7 @@
 
 use zeroize::Zeroizing;
 
-use super::{CHECKSUM_BYTES, Header, KeyId, Kind, MAGIC, SET_ID, VERSION};
+use super::{CHECKSUM_BYTES, DESCRIBED, Header, KeyId, Kind, MAGIC, SET_ID, VERSION};
 use crate::error::{Result, error};
 use crate::limits::MAX_FILE_BYTES;
 use crate::types::Scalar;
@@ -18,14 +18,20 @@ impl Writer {
     /// Starts a container, or refuses one that no reader would take.
     pub fn new(header: &Header, payload_len: usize) -> Result<Self> {
         let mut chunk = MAGIC.to_vec();
-        chunk.extend([VERSION, header.kind as u8, header.variant, SET_ID]);
+        let version = if header.fields.iter().any(|field| field.description().is_some()) { VERSION } else { 1 };
+        chunk.extend([version, header.kind as u8, header.variant, SET_ID]);
         chunk.extend(header.key_id.0);
         chunk.extend((header.fields.len() as u16).to_le_bytes());
         for field in &header.fields {
             chunk.push(field.name().len() as u8);
             chunk.extend(field.name().bytes());
-            chunk.extend(Scalar::ALL.iter().position(|scalar| *scalar == field.ty().scalar()).map(|code| code as u8));
+            let code = Scalar::ALL.iter().position(|scalar| *scalar == field.ty().scalar());
+            chunk.push(code.map_or(DESCRIBED, |code| code as u8));
             chunk.extend((field.ty().length().unwrap_or(0) as u32).to_le_bytes());
+            if let Some(description) = field.description() {
+                chunk.extend((description.len() as u16).to_le_bytes());
+                chunk.extend(description.bytes());
+            }
         }
         chunk.extend((payload_len as u32).to_le_bytes());
         let remaining = chunk.len() + payload_len + CHECKSUM_BYTES;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::Scalar;
 use crate::error::{Error, Result, choose, error, quoted};
-use crate::limits::{MAX_ARRAY_LENGTH, MAX_FIELDS, MAX_NAME_BYTES, MAX_PLAINTEXT_BYTES};
+use crate::limits::{MAX_ARRAY_LENGTH, MAX_DESCRIPTION_BYTES, MAX_FIELDS, MAX_NAME_BYTES, MAX_PLAINTEXT_BYTES};
 
 /// A scalar such as `u32`, or an array of a fixed length such as `u16[64]`. Made with [`str::parse`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,7 +48,11 @@ impl Type {
 
     /// The bytes of a whole value; a `bool` takes one.
     pub fn byte_len(self) -> usize {
-        self.elements() * self.scalar.byte_len()
+        if self.scalar == Scalar::DIGIT {
+            self.elements().div_ceil(4)
+        } else {
+            self.elements() * self.scalar.byte_len()
+        }
     }
 
     #[doc(hidden)]
@@ -90,11 +94,13 @@ impl fmt::Display for Type {
     }
 }
 
-/// A name and a type: one input or output.
+/// A name and a type: one input or output. If it has a described type, such as a date or a record, then [`Field::ty`]
+/// is an array of its two-bit digits, four to a byte.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
     name: String,
     ty: Type,
+    description: Option<Box<str>>,
 }
 
 impl Field {
@@ -105,7 +111,28 @@ impl Field {
             let rule = format!("use 1 to {MAX_NAME_BYTES} bytes with no control character");
             return Err(error!(InvalidValue, "{shown} cannot name a field; {rule}").with_field(name));
         }
-        Ok(Self { name: name.to_owned(), ty })
+        Ok(Self { name: name.to_owned(), ty, description: None })
+    }
+
+    /// A field of a described type. Only those who read its values parse the description.
+    #[doc(hidden)]
+    pub fn described(name: &str, description: &str, digits: usize) -> Result<Self> {
+        if description.chars().any(char::is_control) {
+            return Err(error!(InvalidValue, "a type holds no control character").with_field(name));
+        }
+        let ty = Type::new(Scalar::DIGIT, Some(digits))?;
+        Ok(Self { description: Some(description.into()), ..Self::new(name, ty)? })
+    }
+
+    #[doc(hidden)]
+    pub fn description(&self) -> Option<&str> {
+        self.description.as_deref()
+    }
+
+    /// The type as a user writes it.
+    #[doc(hidden)]
+    pub fn type_text(&self) -> String {
+        self.description().map_or_else(|| self.ty.to_string(), str::to_owned)
     }
 
     /// The name.
@@ -137,6 +164,9 @@ pub fn check_fields(fields: &[Field]) -> Result<()> {
         if fields[..at].iter().any(|earlier| earlier.name == field.name) {
             return Err(field.blame(error!(InvalidValue, "the name is used twice; rename one")));
         }
+    }
+    if fields.iter().filter_map(Field::description).map(str::len).sum::<usize>() > MAX_DESCRIPTION_BYTES {
+        return Err(error!(TooLarge, "the types' text passes the limit of {MAX_DESCRIPTION_BYTES} bytes; use arrays"));
     }
     let bytes: u64 = fields.iter().map(|field| field.ty.byte_len() as u64).sum();
     if bytes > MAX_PLAINTEXT_BYTES as u64 {

@@ -6,11 +6,12 @@ use ethnum::U256;
 
 use crate::error::{Result, error};
 
-/// `bool` or an integer type.
+/// `bool`, an integer type, or a word: an unsigned integer of any number of digits, of which described types are made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Scalar {
     bits: u16,
     signed: bool,
+    is_word: bool,
 }
 
 impl Scalar {
@@ -33,11 +34,26 @@ impl Scalar {
     ];
 
     const fn unsigned(bits: u16) -> Self {
-        Self { bits, signed: false }
+        Self { bits, signed: false, is_word: false }
     }
 
     const fn signed(bits: u16) -> Self {
-        Self { bits, signed: true }
+        Self { bits, signed: true, is_word: false }
+    }
+
+    /// The most digits in a word.
+    pub const MAX_DIGITS: usize = 128;
+
+    /// The word of one digit. A container holds a described field as an array of these.
+    pub const DIGIT: Self = Self::word(1);
+
+    /// The word `dN`, for N from 1 to [`Scalar::MAX_DIGITS`].
+    pub const fn word(digits: usize) -> Self {
+        Self { bits: 2 * digits as u16, signed: false, is_word: true }
+    }
+
+    pub fn is_word(self) -> bool {
+        self.is_word
     }
 
     pub fn bits(self) -> usize {
@@ -102,7 +118,8 @@ impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::BOOL => f.write_str("bool"),
-            Self { bits, signed } => write!(f, "{}{bits}", if signed { 'i' } else { 'u' }),
+            Self { is_word: true, .. } => write!(f, "d{}", self.digit_count()),
+            Self { bits, signed, .. } => write!(f, "{}{bits}", if signed { 'i' } else { 'u' }),
         }
     }
 }

@@ -36,13 +36,16 @@ impl Value {
         if given != ty.elements() {
             return Err(field.blame(error!(InvalidValue, "a {ty} takes {} values, but {given} came", ty.elements())));
         }
-        let mut bytes = Zeroizing::new(Vec::with_capacity(ty.byte_len()));
+        let mut bytes = Zeroizing::new(Vec::with_capacity(given * ty.scalar().byte_len()));
         for (index, text) in elements.iter().enumerate() {
             let bits = ty.scalar().parse(text.as_ref()).map_err(|cause| match ty.length() {
                 Some(_) => field.blame(Error::new(cause.code(), format!("at index {index}, {cause}"))),
                 None => field.blame(cause),
             })?;
             bytes.extend_from_slice(&bits.to_le_bytes()[..ty.scalar().byte_len()]);
+        }
+        if field.description().is_some() {
+            return Self::from_digits(field, &mut bytes.iter().copied());
         }
         Ok(Self { field, bytes })
     }
@@ -59,6 +62,9 @@ impl Value {
 
     /// Each element in decimal, or as `true` or `false`.
     pub fn to_strings(&self) -> Vec<String> {
+        if self.field.description().is_some() {
+            return self.digits().map(|digit| digit.to_string()).collect();
+        }
         let scalar = self.field.ty().scalar();
         let bits = |element: &[u8]| element.iter().rfold(U256::ZERO, |bits, byte| bits << 8 | U256::from(*byte));
         self.bytes.chunks(scalar.byte_len()).map(|element| scalar.format(bits(element))).collect()
@@ -68,7 +74,7 @@ impl Value {
     #[doc(hidden)]
     pub fn digits(&self) -> impl Iterator<Item = u8> {
         let per_byte = digits_per_byte(&self.field);
-        self.bytes.iter().flat_map(move |byte| (0..per_byte).map(move |place| byte >> (2 * place) & 3))
+        (0..self.field.ty().digit_count()).map(move |at| self.bytes[at / per_byte] >> (at % per_byte * 2) & 3)
     }
 
     /// Takes the field's digits from `digits`. One that its type cannot hold was not made by encryption or evaluation.
@@ -77,11 +83,9 @@ impl Value {
         let mut bytes = Zeroizing::new(vec![0; field.ty().byte_len()]);
         let per_byte = digits_per_byte(&field);
         let mut seen = 0;
-        for byte in bytes.iter_mut() {
-            for (place, digit) in (0..per_byte).zip(digits.by_ref()) {
-                *byte |= digit << (2 * place);
-                seen |= digit;
-            }
+        for (at, digit) in (0..field.ty().digit_count()).zip(digits) {
+            bytes[at / per_byte] |= digit << (at % per_byte * 2);
+            seen |= digit;
         }
         if seen > if field.ty().is_bool() { 1 } else { 3 } {
             return Err(field.blame(error!(Corrupt, "the ciphertext holds no {}; make it again", field.ty())));
@@ -97,7 +101,7 @@ pub fn fields_of(values: &[Value]) -> Result<Vec<Field>> {
 }
 
 fn digits_per_byte(field: &Field) -> usize {
-    field.ty().scalar().digit_count().min(4)
+    if field.ty().is_bool() { 1 } else { 4 }
 }
 
 impl fmt::Debug for Value {

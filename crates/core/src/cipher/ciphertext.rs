@@ -6,7 +6,7 @@ use super::mode::Mode;
 use super::{aes, lwr, public, result, seeded};
 use crate::container::{Frame, Header, KeyId, Kind, Writer};
 use crate::error::Result;
-use crate::types::{Field, Scalar, digit_count};
+use crate::types::{Field, Scalar, Type, digit_count};
 
 /// How a container's payload holds its digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,7 +46,12 @@ impl Form {
 
     /// How many digits an element takes up. AES data has a byte for each `bool`.
     pub fn stride(self, scalar: Scalar) -> usize {
-        if self == Self::Upload(Mode::Aes) { 4 * scalar.byte_len() } else { scalar.digit_count() }
+        if self == Self::Upload(Mode::Aes) && scalar == Scalar::BOOL { 4 } else { scalar.digit_count() }
+    }
+
+    /// How many digits a field takes up. In AES data each starts on a new byte.
+    pub fn extent(self, ty: Type) -> usize {
+        if self == Self::Upload(Mode::Aes) { 4 * ty.byte_len() } else { ty.digit_count() }
     }
 
     pub fn mode(self) -> Option<Mode> {

@@ -5,6 +5,7 @@
 //! with its low five bits flipped where the sixth is set. That is a bijection, so the pad is as secure as g, and it
 //! makes pad(x + Q/2) the complement of pad(x), which is the symmetry that a rotation has.
 
+use fearless_simd::prelude::*;
 use zeroize::Zeroizing;
 
 use crate::bootstrap::{Rotation, RotationKey};
@@ -13,6 +14,7 @@ use crate::math::fft::Workspace;
 use crate::math::sampling::{Masks, SEED_BYTES, Seed};
 use crate::math::torus::Torus;
 use crate::params::{DIGIT_STEP, RING};
+use crate::simd::{Backend, dispatch};
 
 pub const BLOCK_DIGITS: usize = 3;
 
@@ -48,6 +50,20 @@ pub fn random_masks(seed: &[u8; SEED_BYTES]) -> Masks {
     Masks::new("fheather 1 set 1 lwr random", seed)
 }
 
+/// ⟨a, s⟩, where each selector is all ones or zero. Bits above an entry's ten vanish modulo Q.
+#[inline(always)]
+fn inner_product<S: Simd>(simd: S, mask: &[u32; MASK_WORDS], selectors: &[u32]) -> u32 {
+    let lanes = S::u32s::LEN;
+    let mut sum = S::u32s::splat(simd, 0);
+    for (field, selectors) in (0..).zip(selectors.as_chunks::<MASK_WORDS>().0) {
+        for (words, selectors) in mask.chunks_exact(lanes).zip(selectors.chunks_exact(lanes)) {
+            sum += (S::u32s::from_slice(simd, words) >> (field * MODULUS_BITS as u32))
+                & S::u32s::from_slice(simd, selectors);
+        }
+    }
+    sum.as_slice().iter().copied().fold(0, u32::plus)
+}
+
 /// The digits of every block's pad, without end.
 pub fn pad_digits(key: &LweSecret, masks: Masks, stream: u64) -> impl Iterator<Item = u8> + use<> {
     // All ones where the key has a one.
@@ -55,19 +71,15 @@ pub fn pad_digits(key: &LweSecret, masks: Masks, stream: u64) -> impl Iterator<I
     selectors.iter_mut().zip(key.bits()).for_each(|(selector, bit)| *selector = -bit as u32);
     let mut words = [0u32; RUN_BLOCKS * MASK_WORDS];
     let mut pads = Zeroizing::new([0u8; RUN_BLOCKS]);
-    let mut start = 0;
-    let mut digit = 0;
+    // The sums are integers, so every back end gives the same.
+    let backend = Backend::available().pop().expect("one back end runs anywhere");
+    let (mut start, mut digit) = (0, 0);
     std::iter::repeat_with(move || {
         if digit == 0 {
             masks.fill(stream, start, &mut words);
             start += words.len() as u64;
-            let [low, middle, high] = selectors.as_chunks::<MASK_WORDS>().0 else { unreachable!("three rows") };
-            // Bits above an entry's ten vanish modulo Q.
-            let term = |(at, word): (usize, &u32)| {
-                (word & low[at]).plus(word >> MODULUS_BITS & middle[at]).plus(word >> (2 * MODULUS_BITS) & high[at])
-            };
             for (out, mask) in pads.iter_mut().zip(words.as_chunks::<MASK_WORDS>().0) {
-                *out = pad(mask.iter().enumerate().map(term).fold(0, u32::plus));
+                *out = pad(dispatch!(backend, simd => inner_product(simd, mask, &selectors)));
             }
         }
         let value = pads[digit / BLOCK_DIGITS] >> (digit % BLOCK_DIGITS * 2) & 3;

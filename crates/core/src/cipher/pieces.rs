@@ -35,7 +35,8 @@ impl SecretKey {
                 if field.ty().is_bool() && *byte > 1 {
                     return Err(field.blame(error!(InvalidValue, "the byte of a bool must be 0 or 1")));
                 }
-                for place in 0..field.ty().scalar().digit_count().min(4) {
+                let digits = if field.ty().is_bool() { 1 } else { (field.ty().digit_count() - 4 * taken).min(4) };
+                for place in 0..digits {
                     append(byte >> (2 * place) & 3, writer.payload());
                 }
                 taken += 1;

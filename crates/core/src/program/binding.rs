@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroUsize;
 
 use super::Program;
+use super::shape::{Shape, Variant};
 use crate::cipher::{Ciphertext, Form};
 use crate::container::KeyId;
 use crate::digits::Source;
 use crate::error::{Result, error, quoted};
 use crate::limits::MAX_ROTATIONS;
-use crate::types::Field;
+use crate::types::{Field, Scalar};
 
 /// All that an evaluation takes besides its program.
 #[derive(Debug)]
@@ -50,79 +51,160 @@ impl Default for Setup {
 }
 
 /// Where an input's elements are. An input may be joined from several fields, so for each of them this has the index of
-/// its first element within the input, and its location.
+/// its first element within the input, and its location. The elements of a described field are its digits.
 pub type Spans = Vec<(u32, Source)>;
 
 /// Locates each field of one ciphertext.
 pub(super) fn sources(input: u32, form: Form, fields: &[Field]) -> impl Iterator<Item = Spans> {
     fields.iter().scan(0, move |next, field| {
-        let start = std::mem::replace(next, *next + (field.ty().elements() * form.stride(field.ty().scalar())) as u32);
+        let start = std::mem::replace(next, *next + form.extent(field.ty()) as u32);
         Some(vec![(0, Source { input, form, start })])
     })
 }
 
+/// A field of a ciphertext, and its location.
+type Piece<'a> = (&'a Field, Source);
+
 impl Program {
-    /// Finds each input exactly once. Ciphertexts are numbered through `inputs` and then `stored`.
-    pub(super) fn bind(&self, Setup { inputs, stored, handles, .. }: &Setup) -> Result<Vec<Spans>> {
+    /// Finds each input exactly once, and the length of each that is an open array. Ciphertexts are numbered through
+    /// `inputs` and then `stored`.
+    pub(super) fn bind(&self, Setup { inputs, stored, handles, .. }: &Setup) -> Result<(Vec<Spans>, Vec<usize>)> {
         // Two copies of one ciphertext have the same noise, so lowering must see them as one.
         let mut firsts = HashMap::new();
         let mut located = (0..).zip(inputs.iter().chain(stored)).map(|(at, input)| {
             let first = *firsts.entry((input.form(), input.payload())).or_insert(at);
-            input.fields().iter().zip(sources(first, input.form(), input.fields())).collect::<Vec<_>>()
+            let places = sources(first, input.form(), input.fields()).map(|spans| spans[0].1);
+            input.fields().iter().zip(places).collect::<Vec<Piece<'_>>>()
         });
-        let wanted = |name: &str| self.inputs.iter().find(|wanted| wanted.name() == name);
+        let wanted = |name: &str| self.inputs.iter().zip(&self.shapes).find(|(wanted, _)| wanted.name() == name);
         let twice = || error!(InvalidValue, "two inputs hold it; pass each field once");
 
         let mut found = HashMap::new();
-        for (input, fields) in inputs.iter().zip(&mut located) {
-            for (field, spans) in fields {
-                let fault = match wanted(field.name()).map(Field::ty) {
+        for (input, pieces) in inputs.iter().zip(&mut located) {
+            for piece @ (field, _) in pieces {
+                let (wanted, shape) = match wanted(field.name()) {
+                    Some(wanted) => wanted,
                     None if input.form() == Form::Result => continue,
-                    None => error!(InvalidValue, "the program has no such input; encrypt only its inputs"),
-                    Some(ty) if ty != field.ty() => {
-                        let held = field.ty();
-                        error!(InvalidValue, "the program takes {ty}, but the input holds {held}; encrypt it as {ty}")
+                    None => {
+                        let fault = error!(InvalidValue, "the program has no such input; encrypt only its inputs");
+                        return Err(field.blame(fault));
                     }
-                    Some(_) if found.insert(field.name(), spans).is_none() => continue,
-                    Some(_) => twice(),
                 };
-                return Err(field.blame(fault));
+                let held = Shape::of(field)?;
+                let is_whole = held == *shape || (shape.open().is_some() && elements_in(&held).is_some());
+                let Some(joined) = join(wanted, shape, &[piece]).ok().filter(|_| is_whole) else {
+                    let [ty, held] = [wanted, field].map(shown);
+                    let fault =
+                        error!(InvalidValue, "the program takes {ty}, but the input holds {held}; encrypt it as {ty}");
+                    return Err(field.blame(fault));
+                };
+                if found.insert(field.name(), joined).is_some() {
+                    return Err(field.blame(twice()));
+                }
             }
         }
         let stored: Vec<_> = located.collect();
-        for (name, pieces) in handles {
+        for (name, places) in handles {
             let unknown = || error!(InvalidValue, "the program has no input {}; pass only its inputs", quoted(name));
-            let field = wanted(name).ok_or_else(|| unknown().with_field(name))?;
-            let spans = join(field, pieces, &stored).map_err(|fault| field.blame(fault))?;
-            if found.insert(name, spans).is_some() {
+            let (field, shape) = wanted(name).ok_or_else(|| unknown().with_field(name))?;
+            let piece = |(at, name): &(usize, String)| {
+                let piece = stored.get(*at).and_then(|pieces| pieces.iter().find(|(field, _)| field.name() == name));
+                let absent = || error!(NotFound, "the stored value has no field {}; check the handle", quoted(name));
+                piece.copied().ok_or_else(absent)
+            };
+            let pieces: Result<Vec<_>> = places.iter().map(piece).collect();
+            let joined = pieces.and_then(|pieces| join(field, shape, &pieces)).map_err(|fault| field.blame(fault))?;
+            if found.insert(name, joined).is_some() {
                 return Err(field.blame(twice()));
             }
         }
-        let spans = |field: &Field| {
-            let missing = || field.blame(error!(InvalidValue, "no input holds it; encrypt it as {}", field.ty()));
+        let joined = |field: &Field| {
+            let missing = || field.blame(error!(InvalidValue, "no input holds it; encrypt it as {}", shown(field)));
             found.remove(field.name()).ok_or_else(missing)
         };
-        self.inputs.iter().map(spans).collect()
+        self.inputs.iter().map(joined).collect()
     }
 }
 
-fn join(input: &Field, pieces: &[(usize, String)], stored: &[Vec<(&Field, Spans)>]) -> Result<Spans> {
-    let ty = input.ty();
-    let mut joined = Spans::new();
-    let mut count = 0usize;
-    for (at, name) in pieces {
-        let found = stored.get(*at).and_then(|fields| fields.iter().find(|(field, _)| field.name() == name));
-        let absent = || error!(NotFound, "the stored value has no field {}; check the handle", quoted(name));
-        let (field, spans) = found.ok_or_else(absent)?;
-        let held = field.ty();
-        if held.scalar() != ty.scalar() || (ty.length().is_none() && held != ty) {
-            return Err(error!(InvalidValue, "the program takes {ty}, but a handle holds {held}; change its type"));
-        }
-        joined.push((count as u32, spans[0].1));
-        count = count.saturating_add(held.elements());
+/// A type for a message.
+fn shown(field: &Field) -> String {
+    const LONGEST: usize = 200;
+    let text = field.type_text();
+    text.char_indices().nth(LONGEST).map_or_else(|| text.clone(), |(end, _)| format!("{}...", &text[..end]))
+}
+
+/// The element and the length of an array that a file holds.
+fn elements_in(held: &Shape) -> Option<(&Shape, usize)> {
+    match &held.variant {
+        Variant::Array(element, length) | Variant::Open(element, length) => Some((element, *length)),
+        _ => None,
     }
-    if count != ty.elements() {
+}
+
+/// Lays pieces end to end as one input, and counts its elements if it is an array.
+fn join(input: &Field, shape: &Shape, pieces: &[Piece<'_>]) -> Result<(Spans, usize)> {
+    let mut parsed = HashMap::new();
+    for (field, _) in pieces {
+        if !parsed.contains_key(field) {
+            parsed.insert(*field, Shape::of(field)?);
+        }
+    }
+    let held: Vec<&Shape> = pieces.iter().map(|(field, _)| &parsed[field]).collect();
+    let ty = shown(input);
+    let misfit = |rest: &[&Shape]| match pieces.get(pieces.len() - rest.len()) {
+        Some((field, _)) => {
+            error!(InvalidValue, "the program takes {ty}, but a handle holds {}; change its type", shown(field))
+        }
+        None => error!(InvalidValue, "the program takes {ty}, but the handles hold only a part of it; pass the rest"),
+    };
+    let mut rest = &held[..];
+    let (count, is_right) = match elements_in(shape) {
+        Some((element, length)) => {
+            let count = take_elements(element, usize::MAX, &mut rest).ok_or_else(|| misfit(rest))?;
+            (count, count == length || (count < length && shape.open().is_some()))
+        }
+        None => take(shape, &mut rest).map(|()| (1 + rest.len(), rest.is_empty())).ok_or_else(|| misfit(rest))?,
+    };
+    if !is_right {
         return Err(error!(InvalidValue, "the program takes {ty}, but the handles hold {count} values; pass as many"));
     }
-    Ok(joined)
+
+    let unit = input.ty().scalar();
+    let mut spans = Spans::new();
+    let mut start = 0;
+    for ((field, source), held) in pieces.iter().zip(held) {
+        // Only AES data leaves gaps between elements, which the digits of a described input do not expect.
+        let stride = source.form.stride(field.ty().scalar());
+        let has_gaps = unit == Scalar::DIGIT && stride > field.ty().scalar().digit_count();
+        let runs = if has_gaps { held.digits() } else { held.digits().min(1) };
+        let run = |at: usize| ((start + at) as u32, Source { start: source.start + (at * stride) as u32, ..*source });
+        spans.extend((0..runs).map(run));
+        start += held.digits() / unit.digit_count();
+    }
+    Ok((spans, count))
+}
+
+/// Takes one value from the front of `rest`: a piece of its type, or pieces that make up its members or its elements.
+fn take(wanted: &Shape, rest: &mut &[&Shape]) -> Option<()> {
+    if *rest.first()? == wanted {
+        return rest.split_off_first().map(drop);
+    }
+    match &wanted.variant {
+        Variant::Record(members) => members.iter().try_for_each(|(_, member)| take(member, rest)),
+        Variant::Array(element, length) => (take_elements(element, *length, rest)? == *length).then_some(()),
+        _ => None,
+    }
+}
+
+/// Takes elements and arrays of them, until there are `enough` or no piece is left, and counts the elements.
+fn take_elements(element: &Shape, enough: usize, rest: &mut &[&Shape]) -> Option<usize> {
+    let mut count = 0usize;
+    while let Some(next) = rest.first().filter(|_| count < enough) {
+        let taken = match elements_in(next) {
+            Some((held, length)) if held == element => rest.split_off_first().map(|_| length),
+            _ => take(element, rest).map(|()| 1),
+        };
+        count = count.saturating_add(taken?);
+    }
+    Some(count)
 }

@@ -22,7 +22,8 @@ use crate::params::timing;
 use crate::types::{Field, digit_count};
 
 impl Program {
-    /// The cost on one thread, with all inputs in one upload of the given mode. For AES that is AES-128.
+    /// The cost on one thread, with all inputs in one upload of the given mode. For AES that is AES-128. An array of
+    /// open length is taken at its longest.
     pub fn cost(&self, mode: Mode) -> Result<Cost> {
         self.cost_within(mode, MAX_ROTATIONS)
     }
@@ -79,7 +80,7 @@ impl Evaluation {
         let found = setup.inputs.iter().chain(&setup.stored).map(Ciphertext::key_id);
         let ids: Vec<KeyId> = setup.key_id.into_iter().chain(found).collect();
         ids.windows(2).try_for_each(|pair| pair[0].check("an input", pair[1]))?;
-        let sources = program.bind(&setup)?;
+        let (sources, lengths) = program.bind(&setup)?;
         let key_id = *ids.first().ok_or_else(|| error!(InvalidValue, "with no input, the key is unknown; name it"))?;
         let Setup { mut inputs, stored, keep, seed, threads, max_rotations, .. } = setup;
         let seed = seed.map_or_else(|| Seed::random().map(|fresh| *fresh.as_bytes()), Ok)?;
@@ -88,9 +89,9 @@ impl Evaluation {
             let unknown = error!(InvalidValue, "the program has no output {} to keep; check the name", quoted(name));
             return Err(unknown.with_field(name));
         }
-        let (kept, returned) =
-            program.outputs.iter().cloned().partition(|output| keep.iter().any(|name| name == output.name()));
-        let plan = Plan { sources: &sources, inputs: &inputs, keep: &keep, max_rotations };
+        let outputs = program.outputs_for(&lengths)?.into_iter().map(|(field, _)| field);
+        let (kept, returned) = outputs.partition(|output| keep.iter().any(|name| name == output.name()));
+        let plan = Plan { sources: &sources, lengths: &lengths, inputs: &inputs, keep: &keep, max_rotations };
         let (circuit, cost) = program.lower_for(&plan, threads.get())?;
         let machine = Machine::new(circuit, inputs, seed);
         Ok(Self { key_id, returned, kept, cost, threads, machine, parts: OnceLock::new() })
@@ -170,6 +171,12 @@ impl Evaluation {
     /// The encrypted result of a finished evaluation: the outputs that are not kept. Empty if all are.
     pub fn result(&self) -> Result<Vec<u8>> {
         self.file(&self.returned, 0)
+    }
+
+    /// The fields of [`Evaluation::kept`].
+    #[doc(hidden)]
+    pub fn kept_fields(&self) -> &[Field] {
+        &self.kept
     }
 
     /// The kept outputs of a finished evaluation, as a result. Empty if none is.

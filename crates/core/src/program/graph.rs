@@ -5,20 +5,32 @@ use std::fmt;
 use ethnum::U256;
 use serde::Deserialize;
 
+use super::shape::Shape;
+use crate::error::Result;
 use crate::types::{Field, Scalar};
 
 /// A computation on named, typed inputs. [`Program::from_json`] reads one.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(super) inputs: Vec<Field>,
+    /// The type of each input.
+    pub(super) shapes: Vec<Shape>,
     pub(super) nodes: Vec<Node>,
     pub(super) outputs: Vec<Field>,
-    /// The node of each element of each output, in order.
-    pub(super) results: Vec<u32>,
+    /// One for each output.
+    pub(super) results: Vec<Output>,
     pub(super) tables: Vec<Table>,
 }
 
-/// A value for each bit pattern of an 8- or a 16-bit type.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// The node of each word, with an open array at its longest.
+    pub nodes: Vec<u32>,
+    /// For an open array: the input that it is no longer than, and its own greatest length.
+    pub open: Option<(usize, usize)>,
+}
+
+/// A value for each bit pattern of a type of at most 16 bits.
 #[derive(Clone, Debug)]
 pub struct Table {
     pub ty: Scalar,
@@ -42,6 +54,25 @@ impl Program {
     pub fn outputs(&self) -> &[Field] {
         &self.outputs
     }
+
+    /// Whether an input is an array of open length, so that the work depends on the inputs.
+    #[doc(hidden)]
+    pub fn has_open_input(&self) -> bool {
+        self.shapes.iter().any(|shape| shape.open().is_some())
+    }
+
+    /// Each output's field and nodes, for open inputs of the given `lengths`. One without a length is at its longest.
+    pub(super) fn outputs_for(&self, lengths: &[usize]) -> Result<Vec<(Field, &[u32])>> {
+        let cut = |(field, Output { nodes, open }): (&Field, &Output)| match *open {
+            Some((input, max)) => {
+                let length = lengths.get(input).map_or(max, |length| max.min(*length));
+                Ok((Shape::with_length(field, length)?, nodes.len() / max.max(1) * length))
+            }
+            None => Ok((field.clone(), nodes.len())),
+        };
+        let outputs = self.outputs.iter().zip(&self.results);
+        outputs.map(|output| cut(output).map(|(field, words)| (field, &output.1.nodes[..words]))).collect()
+    }
 }
 
 /// One scalar value of a program, and how it is computed.
@@ -53,7 +84,13 @@ pub struct Node {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
+    /// Word number `index` of an input. Past the end of an open array it is zero.
     Input {
+        field: u32,
+        index: u32,
+    },
+    /// Whether an open array has element number `index`, which is public.
+    Present {
         field: u32,
         index: u32,
     },
@@ -76,7 +113,7 @@ impl Node {
         match &self.source {
             Source::Apply(_, args) => args,
             Source::Lookup { arg, .. } => std::slice::from_ref(arg),
-            Source::Input { .. } | Source::Constant(_) | Source::Random { .. } => &[],
+            _ => &[],
         }
     }
 }
@@ -114,7 +151,7 @@ pub enum Op {
 
 impl Op {
     /// Checks that the operation takes `args` and gives `result`. The error states the rule that is broken.
-    pub fn check(self, args: &[Scalar], result: Scalar) -> Result<(), &'static str> {
+    pub fn check(self, args: &[Scalar], result: Scalar) -> std::result::Result<(), &'static str> {
         let integer = result != Scalar::BOOL;
         let boolean = result == Scalar::BOOL;
         let is_count = |ty: &Scalar| *ty != Scalar::BOOL && !ty.is_signed();
@@ -125,8 +162,8 @@ impl Op {
             Self::Neg | Self::Abs => (integer && args == [result], "one integer of its own type"),
             Self::And | Self::Or | Self::Xor => (args == [result; 2], "two values of its own type"),
             Self::Shl | Self::Shr | Self::Rotl | Self::Rotr => (
-                integer && matches!(args, [a, by] if *a == result && is_count(by)),
-                "an integer of its own type and an unsigned amount",
+                integer && !result.is_word() && matches!(args, [a, by] if *a == result && is_count(by)),
+                "a fixed-width integer of its own type and an unsigned amount",
             ),
             Self::Not => (args == [result], "one value of its own type"),
             Self::Eq | Self::Ne => {

@@ -2,12 +2,13 @@
 //! [`Plan`], and on no secret.
 
 use std::collections::HashMap;
-use std::iter;
 
 use super::aes::Transcipherer;
 use super::binding::Spans;
 use super::graph::{Node, Op, Program, Source};
 use super::integer::{Chains, Columns, Integers, Shift, known_digits};
+use super::shape::Shape;
+use super::simplify::simplify;
 use super::tables::Tables;
 use crate::cipher::{Ciphertext, Form, Mode};
 use crate::digits::{Builder, Circuit, Digit};
@@ -33,6 +34,8 @@ enum Lowered {
 struct Lowering<'a> {
     nodes: Vec<Node>,
     heights: Vec<u32>,
+    inputs: &'a [Field],
+    shapes: &'a [Shape],
     sources: &'a [Spans],
     max_rotations: usize,
     integers: Integers,
@@ -51,6 +54,8 @@ struct Lowering<'a> {
 pub struct Plan<'a> {
     /// One entry for each of the program's inputs.
     pub sources: &'a [Spans],
+    /// For each input, the number of elements that came, if it is an open array. If none are given, all are full.
+    pub lengths: &'a [usize],
     /// Only the public parts of AES uploads are read. If no uploads are given, those parts are taken as zero.
     pub inputs: &'a [Ciphertext],
     /// The outputs to keep. They come last, and start a new packed ciphertext, so that they can be split off.
@@ -60,12 +65,14 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn of(sources: &'a [Spans]) -> Self {
-        Self { sources, inputs: &[], keep: &[], max_rotations: MAX_ROTATIONS }
+        Self { sources, lengths: &[], inputs: &[], keep: &[], max_rotations: MAX_ROTATIONS }
     }
 }
 
 pub fn lower(program: &Program, plan: &Plan<'_>, chains: Chains) -> Result<Circuit> {
-    let (nodes, results) = merge_repeats(program);
+    let (nodes, first) = simplify(program, plan.lengths);
+    let outputs = program.outputs_for(plan.lengths)?;
+    let results: Vec<u32> = outputs.iter().flat_map(|(_, words)| *words).map(|word| first[*word as usize]).collect();
     let reads = count_reads(&nodes, &results);
     let integers = Integers { builder: Builder::default(), chains };
     let heights = heights(&nodes);
@@ -85,6 +92,8 @@ pub fn lower(program: &Program, plan: &Plan<'_>, chains: Chains) -> Result<Circu
     let mut lowering = Lowering {
         nodes,
         heights,
+        inputs: &program.inputs,
+        shapes: &program.shapes,
         sources: plan.sources,
         max_rotations: plan.max_rotations.min(MAX_ROTATIONS),
         integers,
@@ -101,40 +110,22 @@ pub fn lower(program: &Program, plan: &Plan<'_>, chains: Chains) -> Result<Circu
             lowering.reach(at)?;
         }
     }
-    let is_kept =
-        |output: &Field| iter::repeat_n(plan.keep.iter().any(|name| name == output.name()), output.ty().elements());
     for kept in [false, true] {
-        for (&result, _) in results.iter().zip(program.outputs.iter().flat_map(is_kept)).filter(|(_, is)| *is == kept) {
-            lowering.reach(result)?;
-            let digits = lowering.digits(result);
-            lowering.integers.builder.write(digits);
-            lowering.charge(result, 0)?;
+        for (_, words) in outputs.iter().filter(|(field, _)| plan.keep.iter().any(|name| name == field.name()) == kept)
+        {
+            if words.is_empty() {
+                lowering.integers.builder.write(vec![Digit::ZERO]);
+            }
+            for result in words.iter().map(|word| first[*word as usize]) {
+                lowering.reach(result)?;
+                let digits = lowering.digits(result);
+                lowering.integers.builder.write(digits);
+                lowering.charge(result, 0)?;
+            }
         }
         lowering.integers.builder.flush();
     }
     Ok(lowering.integers.builder.finish())
-}
-
-/// Eliminates common subexpressions: points every reader of a repeated node at its first occurrence. Nodes keep their
-/// numbers.
-fn merge_repeats(program: &Program) -> (Vec<Node>, Vec<u32>) {
-    let mut nodes = program.nodes.clone();
-    let mut first = Vec::<u32>::new();
-    let mut seen = HashMap::new();
-    for (at, node) in (0..).zip(&mut nodes) {
-        match &mut node.source {
-            Source::Apply(op, args) => {
-                args.iter_mut().for_each(|arg| *arg = first[*arg as usize]);
-                if op.is_commutative() {
-                    args.sort_unstable();
-                }
-            }
-            Source::Lookup { arg, .. } => *arg = first[*arg as usize],
-            Source::Input { .. } | Source::Constant(_) | Source::Random { .. } => {}
-        }
-        first.push(*seen.entry(&*node).or_insert(at));
-    }
-    (nodes, program.results.iter().map(|result| first[*result as usize]).collect())
 }
 
 /// Counts how often each node is read. Readers that no result depends on are left out.
@@ -229,22 +220,32 @@ impl Lowering<'_> {
         }
     }
 
+    fn input(&mut self, field: usize, index: u32) -> Vec<Digit> {
+        let word = self.shapes[field].word(index as usize);
+        // Spans count the elements of the field's type, which for a described type are digits.
+        let (unit, at) =
+            (self.inputs[field].ty().scalar(), word.start / self.inputs[field].ty().scalar().digit_count());
+        let spans = &self.sources[field];
+        let (skipped, source) = spans[spans.partition_point(|(first, _)| *first as usize <= at) - 1];
+        let first = (at - skipped as usize) * source.form.stride(unit);
+        let (builder, count) = (&mut self.integers.builder, word.ty.digit_count());
+        let digit = |place: usize| {
+            let (offset, max) = ((first + place) as u32, if place + 1 == count { word.top.into() } else { 3 });
+            match source.form {
+                _ if max == 0 => Digit::ZERO,
+                Form::Upload(Mode::Aes) => self.aes.digit(builder, source.input, source.start + offset, max),
+                _ => builder.read(source, offset, max),
+            }
+        };
+        (0..count).map(digit).collect()
+    }
+
     fn lower_node(&mut self, at: u32) -> Lowered {
         let Node { ty, source } = self.nodes[at as usize].clone();
         let count = ty.digit_count();
         match source {
-            Source::Input { field, index } => {
-                let spans = &self.sources[field as usize];
-                let max = if ty == Scalar::BOOL { 1 } else { 3 };
-                let (skipped, source) = spans[spans.partition_point(|(first, _)| *first <= index) - 1];
-                let builder = &mut self.integers.builder;
-                let first = (index - skipped) * source.form.stride(ty) as u32;
-                let digit = |offset| match source.form {
-                    Form::Upload(Mode::Aes) => self.aes.digit(builder, source.input, source.start + offset, max),
-                    _ => builder.read(source, offset, max),
-                };
-                Lowered::Digits((first..first + count as u32).map(digit).collect())
-            }
+            Source::Input { field, index } => Lowered::Digits(self.input(field as usize, index)),
+            Source::Present { .. } => unreachable!("it has become a constant"),
             Source::Lookup { table, arg } => {
                 let digits = self.digits(arg);
                 Lowered::Digits(self.tables.lookup(&mut self.integers.builder, table, &digits, self.lookups[&arg]))

@@ -8,6 +8,8 @@ mod file;
 mod graph;
 mod integer;
 mod lower;
+pub mod shape;
+mod simplify;
 mod tables;
 #[cfg(test)]
 mod tests;

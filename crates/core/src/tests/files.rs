@@ -142,10 +142,10 @@ fn the_wrong_key_kind_or_version_is_named() {
     assert!(error.to_string().starts_with("expected an upload or a result, found a secret key"), "{error}");
 
     let mut later = upload(Mode::Lwr);
-    later[4] = 2;
+    later[4] = 3;
     let error = inspect(&later).unwrap_err();
     assert_eq!(error.code(), Code::UnsupportedVersion);
-    assert!(error.to_string().starts_with("expected format version 1, found version 2"));
+    assert!(error.to_string().starts_with("expected format version 1 or 2, found version 3"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fheather_core::limits::MAX_FILE_BYTES;
 use fheather_core::{Code, Error, Field, Kind, Mode, PublicKey, Result, SecretKey, Value};
 use fheather_io::files::{self, blame};
-use fheather_io::{json, terminal};
+use fheather_io::{json, terminal, text};
 use zeroize::Zeroizing;
 
 use super::output::Output;
@@ -28,7 +28,7 @@ pub struct Encrypt {
     /// Encrypt only this input, leaving the rest to other files; may be repeated
     #[arg(long = "field", value_name = "NAME")]
     fields: Vec<String>,
-    /// A JSON object with a value for each field
+    /// A JSON object with a value for each field; or a .csv or .tsv file, for one field that is an array of records
     #[arg(value_name = "VALUES.json")]
     values: PathBuf,
     /// Where to write the upload
@@ -75,10 +75,13 @@ impl Encrypt {
             .map_err(blame(self.key.display()))?;
         let fields = choose_inputs(&self.program, &self.fields)?;
         let bytes = Zeroizing::new(files::read(&self.values, MAX_FILE_BYTES)?);
-        let upload = json::decode(&bytes, Code::InvalidValue)
-            .and_then(|text| values::parse(&text, &fields))
-            .and_then(|values| key.encrypt(&values))
-            .map_err(blame(self.values.display()))?;
+        let extension = self.values.extension().unwrap_or_default().to_ascii_lowercase();
+        let values = if extension == "csv" || extension == "tsv" {
+            text::decode(&bytes, Code::InvalidValue, "CSV text").and_then(|text| values::parse_table(&text, &fields))
+        } else {
+            json::decode(&bytes, Code::InvalidValue).and_then(|text| values::parse(&text, &fields))
+        };
+        let upload = values.and_then(|values| key.encrypt(&values)).map_err(blame(self.values.display()))?;
         output.write(&upload)
     }
 }
@@ -111,6 +114,6 @@ impl Decrypt {
     pub fn execute(self) -> Result<()> {
         let key = files::read_secret_key(&self.key)?;
         let values = key.decrypt(&files::read(&self.file, MAX_FILE_BYTES)?).map_err(blame(self.file.display()))?;
-        terminal::print(values::format(&values).as_bytes())
+        terminal::print(values::format(&values).map_err(blame(self.file.display()))?.as_bytes())
     }
 }

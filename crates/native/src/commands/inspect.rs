@@ -34,7 +34,7 @@ impl Inspect {
 type Types<'a> = Object<&'a str, String>;
 
 fn types(fields: &[Field]) -> Types<'_> {
-    Object(fields.iter().map(|field| (field.name(), field.ty().to_string())).collect())
+    Object(fields.iter().map(|field| (field.name(), field.type_text())).collect())
 }
 
 #[derive(Serialize)]
@@ -97,8 +97,9 @@ fn describe_program(program: &Program, bytes: usize) -> Result<String> {
     let mut costs = Vec::new();
     for mode in [Mode::Lwr, Mode::Seeded, Mode::Public, Mode::Aes] {
         let cost = match program.cost(mode) {
-            // A program that reads much data is within the limit in every mode but this one.
-            Err(error) if mode == Mode::Aes && error.code() == Code::TooLarge => continue,
+            // A program that reads much data is within the limit in every mode but this one. One with an open
+            // array may be within it for shorter inputs.
+            Err(error) if (mode == Mode::Aes || program.has_open_input()) && error.code() == Code::TooLarge => continue,
             cost => cost?,
         };
         let names = |parts: &[Part]| parts.iter().map(ToString::to_string).collect();

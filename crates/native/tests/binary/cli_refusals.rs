@@ -64,7 +64,7 @@ fn bad_programs_are_refused() {
     for (program, code) in [
         (LOAN[..100].to_owned(), "invalid-program"),
         (LOAN.replace("\"mul\"", "\"frobnicate\""), "invalid-program"),
-        (LOAN.replace("\"version\": 1", "\"version\": 2"), "unsupported-version"),
+        (LOAN.replace("\"version\": 1", "\"version\": 3"), "unsupported-version"),
     ] {
         sandbox.write("loan.json", program);
         sandbox.refuses(&format!("{ENCRYPT} -o upload"), code, &["loan.json"]);

@@ -57,7 +57,7 @@ pub fn long_program(steps: usize) -> String {
 /// A container as a later release would write it: the format version follows the four bytes of magic.
 pub fn later_version(container: &[u8]) -> Vec<u8> {
     let mut bytes = container.to_vec();
-    bytes[4] += 1;
+    bytes[4] = 3;
     bytes
 }
 

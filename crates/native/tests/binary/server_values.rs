@@ -12,6 +12,7 @@ use crate::server_process::{FORM, Server, form};
 on_both!(
     values_are_stored_once_as_they_came_and_deleted_by_field,
     values_are_listed_by_prefix_in_pages,
+    a_name_is_replaced_in_one_step,
     handles_are_inputs_and_a_key_is_deleted_with_all_that_hangs_on_it,
 );
 
@@ -65,6 +66,33 @@ fn values_are_stored_once_as_they_came_and_deleted_by_field(sandbox: Sandbox) {
     post(&format!("/v1/keys/{}/values", sandbox.other_key()), &upload).is_problem(400, "wrong-key", &[&KEYS.id]);
     post(&format!("{}?name={}", values(), "n".repeat(201)), &upload).is_problem(400, "invalid-value", &["200"]);
     assert!(sandbox.objects("values").is_empty());
+}
+
+fn a_name_is_replaced_in_one_step(sandbox: Sandbox) {
+    let server = Server::start(&sandbox);
+    let replace =
+        |name: &str| server.send("POST", &format!("{}?name={name}&replace=true", values()), &[], bytes_upload(8));
+    let listed = || server.get(&format!("{}?prefix=a", values())).json()["values"].as_array().unwrap().clone();
+    let earlier = [0; 2].map(|_| store(&server, "a", &bytes_upload(8)));
+    let neighbour = store(&server, "ab", &bytes_upload(8));
+    let first = replace("a").json();
+    assert_eq!(listed(), [first.clone(), neighbour.clone()]);
+
+    std::thread::scope(|scope| {
+        let writers = [0; 2].map(|_| scope.spawn(|| (0..10).for_each(|_| assert_eq!(replace("a").status, 200))));
+        while !writers.iter().all(|writer| writer.is_finished()) {
+            assert_eq!(listed().len(), 2);
+        }
+    });
+    let last = listed().remove(0);
+    for gone in earlier.iter().chain([&first]).map(|row| value_path(&row["fields"]["bytes"])) {
+        server.get(&gone).is_problem(404, "not-found", &[]);
+        server.send("DELETE", &gone, &[], ());
+    }
+    assert_eq!((server.get(&value_path(&last["fields"]["bytes"])).status, sandbox.objects("values").len()), (200, 2));
+    server.send("DELETE", &value_path(&last["fields"]["bytes"]), &[], ());
+    assert_eq!((listed(), sandbox.objects("values").len()), (vec![neighbour], 1));
+    replace("").is_problem(400, "invalid-value", &["needs a name"]);
 }
 
 fn values_are_listed_by_prefix_in_pages(sandbox: Sandbox) {

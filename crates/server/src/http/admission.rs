@@ -79,7 +79,7 @@ impl Api {
         mut form: Form,
     ) -> Result<Job, Problem> {
         let storage = &self.status.storage;
-        let (program, _copy) = self.program(name.tenant, &mut form)?;
+        let (program, _copy) = self.program(name.tenant, &mut form).await?;
         let mut files: Vec<_> = std::iter::from_fn(|| form.take("input")).collect();
         let seed = form.text("seed").map_or_else(|| Ok(names::random_bytes()), |text| parse_seed(&text))?;
         let key_id = form.text("keyId").map(|text| text.parse()).transpose()?;

@@ -22,7 +22,7 @@ use crate::families::Offer;
 use crate::jobs::{self, Job, Progress, State as Stage};
 use crate::names::{Id, JobName};
 use crate::tokens::Scope;
-use crate::values::NewValue;
+use crate::values::{Arrival, NewValue};
 
 /// The longest that a long poll is held open. It is below the timeouts of common proxies.
 const MAX_WAIT: Duration = Duration::from_secs(25);
@@ -189,7 +189,7 @@ pub async fn keep(State(api): State<Arc<Api>>, caller: Caller, Path(id): Path<Id
     let kept = api.status.storage.objects.get(&jobs::kept_object(name, claim)).await?;
     let absent = || Problem::new(Code::NotFound, "the job kept no output; name some in \"keep\"");
     let (key, bytes) = key.zip(kept).ok_or_else(absent)?;
-    api.store(key, NewValue::check(key, String::new(), Some(id), bytes).await?).await
+    api.store(key, NewValue::check(key, String::new(), Arrival::KeptBy(id), bytes).await?).await
 }
 
 /// Stops a job if it has not ended, and removes it with its result.

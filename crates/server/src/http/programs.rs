@@ -24,7 +24,7 @@ use crate::{keys, speed};
 
 impl Api {
     /// The file of the program that a form contains or names, with a reservation for the memory of its copy.
-    pub(super) fn program(&self, tenant: Tenant, form: &mut Form) -> Result<(Vec<u8>, Claim), Problem> {
+    pub(super) async fn program(&self, tenant: Tenant, form: &mut Form) -> Result<(Vec<u8>, Claim), Problem> {
         match (form.take("program"), form.text("name")) {
             (Some(_), None) if self.only_registered => {
                 let message = "this server runs only its registered programs; get one with server.program(name)";
@@ -32,7 +32,7 @@ impl Api {
             }
             (Some(file), None) => Ok((file, self.intake.claim(tenant, 0)?)),
             (None, Some(name)) => {
-                let file = &self.registry.get(&name)?.file;
+                let file = &self.registry.get(name).await?.file;
                 self.intake.claim(tenant, file.len()).map(|memory| (file.clone(), memory))
             }
             (Some(_), Some(_)) => Err(misshapen("both a program and a name")),
@@ -65,8 +65,8 @@ pub async fn show(
     Path(name): Path<String>,
 ) -> Result<Json<Signature>, Problem> {
     caller.tenant(&[Scope::Run])?;
-    let program = api.registry.get(&name)?;
-    let named = |field: &Field| NamedType { name: field.name().into(), r#type: field.ty().to_string() };
+    let program = api.registry.get(name.clone()).await?;
+    let named = |field: &Field| NamedType { name: field.name().into(), r#type: field.type_text() };
     let [inputs, outputs] = [&program.inputs, &program.outputs].map(|fields| fields.iter().map(named).collect());
     Ok(Json(Signature { name, inputs, outputs }))
 }
@@ -162,7 +162,7 @@ pub async fn cost(
     let (body, _memory) = api.read_body(tenant, body).await?;
     let mut form = Form::read(&headers, body, &["program", "name", "mode"]).await?;
     let mode: Mode = form.text("mode").map(|mode| mode.parse()).transpose()?.unwrap_or_default();
-    let (file, _copy) = api.program(tenant, &mut form)?;
+    let (file, _copy) = api.program(tenant, &mut form).await?;
     let bytes = file.len();
     let lower = move |rotations| json::program(&file).map_err(blame("the program"))?.cost_within(mode, rotations);
     let cost = api.pricing.price(tenant, bytes, lower).await?;

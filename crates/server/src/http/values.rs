@@ -1,5 +1,6 @@
 //! `/v1/keys/{keyId}/values`.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use axum::Json;
@@ -20,11 +21,13 @@ use super::openapi::{Bytes, KeyPath};
 use super::problem::{Path, Problem, Query};
 use crate::names::{KeyName, Tenant};
 use crate::tokens::Scope;
-use crate::values::{self, CONCURRENCY, NewValue, StoredValue, ValueId};
+use crate::values::{self, Arrival, CONCURRENCY, NewValue, StoredValue, ValueId};
 
 /// The limits of one page of a listing. It ends at a number of values or of handles, which bounds its size in bytes.
 const PAGE_VALUES: usize = 200;
 const PAGE_HANDLES: usize = 1024;
+/// A handle counts once more for so many bytes of its type.
+const HANDLE_TYPE_BYTES: usize = 512;
 const PAGE_BYTES: usize = 2 << 20;
 
 /// Names one field of a stored value.
@@ -39,8 +42,12 @@ pub struct Handle {
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Stored {
     name: String,
+    /// In milliseconds since 1970. It is absent if version 0.1.0 stored the value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stored_at: Option<u64>,
     #[schema(value_type = HashMap<String, Handle>)]
     fields: Object<String, Handle>,
 }
@@ -50,21 +57,23 @@ impl Stored {
         let handle = |(field, r#type): (String, String)| {
             (field.clone(), Handle { key_id: key.id.to_string(), id: id.clone(), field, r#type })
         };
-        Self { name: id.name.clone(), fields: Object(value.fields.into_iter().map(handle).collect()) }
+        let fields = Object(value.fields.into_iter().map(handle).collect());
+        Self { name: id.name.clone(), stored_at: value.stored_at, fields }
     }
 }
 
 impl Api {
     pub(super) async fn store(self: Arc<Self>, key: KeyName, new: NewValue) -> Result<Json<Stored>, Problem> {
-        let stored = Stored::new(key, &new.id, new.record.clone());
         let earlier = self.status.storage.value(key, &new.id).await?;
-        if earlier.is_none_or(|earlier| earlier.fields != new.record.fields) {
-            let charge = self.quota.charge(&self.status.storage, key.tenant, new.record.bytes).await?;
-            // This runs as a separate task. Otherwise a client that disconnected between the two writes would leave an
-            // object with no record.
-            let writing = tokio::spawn(async move { (self.status.storage.store_value(key, new).await, charge).0 });
-            writing.await.map_err(|panic| Problem::new(Code::Internal, panic.to_string()))??;
+        if let Some(earlier) = earlier.filter(|earlier| earlier.fields == new.record.fields && !new.replaces()) {
+            return Ok(Json(Stored::new(key, &new.id, earlier)));
         }
+        let stored = Stored::new(key, &new.id, new.record.clone());
+        let charge = self.quota.charge(&self.status.storage, key.tenant, new.record.bytes).await?;
+        // This runs as a separate task. Otherwise a client that disconnected between the two writes would leave an
+        // object with no record.
+        let writing = tokio::spawn(async move { (self.status.storage.store_value(key, new).await, charge).0 });
+        writing.await.map_err(|panic| Problem::new(Code::Internal, panic.to_string()))??;
         Ok(Json(stored))
     }
 
@@ -104,6 +113,9 @@ pub struct Naming {
     /// A label of at most 200 bytes, which need not be unique.
     #[serde(default)]
     name: String,
+    /// Removes all that has the name, in the same step. It also needs the scope `delete`.
+    #[serde(default)]
+    replace: bool,
 }
 
 /// Stores an upload or a result as it is. The same bytes under the same name are stored once.
@@ -116,13 +128,17 @@ pub async fn store(
     State(api): State<Arc<Api>>,
     caller: Caller,
     Path(key_id): Path<String>,
-    Query(Naming { name }): Query<Naming>,
+    Query(Naming { name, replace }): Query<Naming>,
     body: Body,
 ) -> Result<Json<Stored>, Problem> {
-    let key = caller.key(&[Scope::Store], &key_id)?;
+    let key = caller.key(if replace { &[Scope::Store, Scope::Delete] } else { &[Scope::Store] }, &key_id)?;
     values::check_name(&name)?;
+    if replace && name.is_empty() {
+        return Err(Problem::new(Code::InvalidValue, "replace needs a name; give the one to replace"));
+    }
+    let arrival = if replace { Arrival::Replacing } else { Arrival::Added };
     let (bytes, _memory) = api.read_body(key.tenant, body).await?;
-    api.store(key, NewValue::check(key, name, None, bytes).await?).await
+    api.store(key, NewValue::check(key, name, arrival, bytes).await?).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -161,13 +177,18 @@ pub async fn list(
     let ids = storage.value_ids(key, &prefix, after.as_ref(), PAGE_VALUES).await?;
     let mut next = ids.get(PAGE_VALUES - 1).cloned();
     let memory = api.intake.claim(key.tenant, PAGE_BYTES)?;
-    let records = stream::iter(ids).map(|id| async move { storage.value(key, &id).await.map(|value| (id, value)) });
-    let mut records = records.buffered(CONCURRENCY);
+    let read = |id| async move { storage.value_or_successor(key, &id).await.map(|found| (id, found)) };
+    let mut records = stream::iter(ids).map(read).buffered(CONCURRENCY);
     let mut values = Vec::new();
     let mut handles = 0;
-    while let Some((id, value)) = records.try_next().await? {
-        handles += value.as_ref().map_or(0, |value| value.fields.len());
-        values.extend(value.map(|value| Stored::new(key, &id, value)));
+    let mut listed = HashSet::new();
+    while let Some((id, found)) = records.try_next().await? {
+        // A slot comes first among the records of its name, so an earlier page has passed it.
+        let is_passed = |found: &ValueId| *found != id && after.as_ref().is_some_and(|after| after.name == id.name);
+        if let Some((found, value)) = found.filter(|(found, _)| !is_passed(found) && listed.insert(found.clone())) {
+            handles += value.fields.iter().map(|(_, ty)| 1 + ty.len() / HANDLE_TYPE_BYTES).sum::<usize>();
+            values.push(Stored::new(key, &found, value));
+        }
         if handles >= PAGE_HANDLES {
             next = Some(id);
             break;

@@ -181,6 +181,10 @@ pub fn aes_upload(
     counter_bits: u32,
     ciphertext: &[u8],
 ) -> Result<Vec<u8>> {
+    if let Some(field) = fields.iter().find(|field| field.description().is_some()) {
+        let fault = error!(InvalidValue, "data that is already under AES has fixed widths; use a type such as u32");
+        return Err(field.blame(fault));
+    }
     check_fields(&fields)?;
     let refuse = |field, problem: String| Err(error!(InvalidValue, "{problem}").with_field(field));
     let (key_id, key) = WrappedKey::read(wrapped_key).map_err(|error| error.with_field("wrappedKey"))?;

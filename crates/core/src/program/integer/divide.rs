@@ -43,9 +43,8 @@ impl Integers {
         let wider = [b, &[Digit::ZERO]].concat();
         let trials =
             [self.shift_one_bit(Shift::Left, &wider, &Digit::known(1), &Digit::ZERO), wider].map(|d| self.trial(d));
-        // The remainder has no more digits than a divisor that is known to be nonzero. Otherwise it is bounded only by
-        // the digits brought down so far.
-        let longest = if plain.is_some() { significant(b).len() } else { count };
+        // The remainder has no more digits than the divisor. If that is zero, every trial fits whatever the remainder is.
+        let longest = significant(b).len();
 
         let mut quotient = vec![Digit::ZERO; count];
         let mut remainder = Vec::new();
@@ -56,7 +55,9 @@ impl Integers {
             quotient[place] = self.builder.sum(&[(2, &high), (1, &low)]);
             remainder.truncate(longest);
         }
-        remainder.resize(count, Digit::ZERO);
+        remainder.resize(longest, Digit::ZERO);
+        let is_defined = &trials[1].reaches[0];
+        remainder.extend(self.select(is_defined, &vec![Digit::ZERO; count - longest], &a[longest..]));
         [quotient, remainder]
     }
 

@@ -3,7 +3,7 @@
 
 use ethnum::U256;
 
-use super::{Columns, Integers, known_digits, known_value, significant};
+use super::{Columns, Integers, known_digits, known_value};
 use crate::digits::Digit;
 
 /// From this many digits on, recoding both factors with digits from −1 to 2 saves more rotations than it costs.
@@ -45,7 +45,8 @@ impl Integers {
         // Products of centred digits have 7 possible values and not 10, so the sum of two of them and an ordinary digit
         // has exactly the 16 values that a bootstrap can read.
         let factors = [a, b].map(|digits| (digits, self.without_sign_fill(digits)));
-        let centre = factors.iter().all(|(_, short)| significant(short).len() >= CENTRE_FROM);
+        let centre =
+            factors.iter().all(|(_, short)| short.iter().filter(|digit| digit.high() > 0).count() >= CENTRE_FROM);
         let [a, b] = factors.map(|(digits, short)| {
             let digits = if centre { self.centred(digits) } else { short };
             digits.iter().map(|digit| self.builder.refresh_above(digit, 2.0)).collect::<Vec<_>>()

@@ -25,7 +25,8 @@ impl Shift {
 }
 
 impl Integers {
-    /// The amount is taken modulo the width, which is a power of two; every unsigned type has enough bits for that.
+    /// The amount is taken modulo the least power of two that is not below the width; every unsigned type has enough
+    /// bits for that.
     pub fn shift(&mut self, shift: Shift, digits: &[Digit], amount: &[Digit], signed: bool) -> Vec<Digit> {
         let count = digits.len();
         let fill = if signed && shift == Shift::Right { &self.sign(digits) * 3 } else { Digit::ZERO };
@@ -33,7 +34,7 @@ impl Integers {
 
         let odd = bit(self, 0);
         let mut digits = self.shift_one_bit(shift, digits, &odd, &fill);
-        for stage in 0..count.ilog2() as usize {
+        for stage in 0..count.next_power_of_two().ilog2() as usize {
             let moved = |place| shift.origin(place, 1 << stage, count).map_or(&fill, |origin| &digits[origin]).clone();
             let moved: Vec<Digit> = (0..count).map(moved).collect();
             let condition = bit(self, stage + 1);

@@ -9,3 +9,4 @@ mod refusals;
 mod setup;
 mod sketch;
 mod tables;
+mod words;

@@ -130,8 +130,7 @@ fn draws_keep_their_rotation_counts_and_faulty_ones_are_refused() {
         (vec![die.clone(), die.clone()], "its own number"),
         (vec![json!({ "op": "random", "type": "i8", "draw": 0, "max": -1 })], "negative"),
         (vec![json!({ "op": "random", "type": "u8", "draw": 0, "max": 256 })], "range"),
-        (vec![json!({ "op": "random", "type": "u8" })], "takes a draw"),
-        (vec![json!({ "op": "constant", "type": "u8", "value": 1, "max": 1 })], "nothing else"),
+        (vec![json!({ "op": "random", "type": "u8" })], "needs \"draw\""),
     ] {
         let error = parse(&nodes).unwrap_err();
         assert!(error.code() == Code::InvalidProgram && error.to_string().contains(words), "{error}");

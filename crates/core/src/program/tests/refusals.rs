@@ -27,13 +27,13 @@ fn a_bad_node_is_named() {
     let faults = [
         ("/nodes/2/args/0", json!(2), "only earlier"),
         ("/nodes/2/args/0", json!(4), "only earlier"),
-        ("/nodes/2/args/0", json!(-1), "invalid value"),
+        ("/nodes/2/args/0", json!(-1), "whole numbers"),
         ("/nodes/2/args", json!([]), "two integers"),
         ("/nodes/2/args", json!([0, 1, 1, 1, 1]), "two integers"),
         ("/nodes/2/op", json!("pow"), "\"pow\" is no operation"),
         ("/nodes/2/type", json!("u16"), ".as()"),
         ("/nodes/2/type", json!("u8[2]"), "not a type"),
-        ("/nodes/2", json!(null), "invalid type"),
+        ("/nodes/2", json!(null), "an object"),
         ("/nodes/3/value", json!(256), "out of range"),
         ("/nodes/3/value", json!(1.5), "whole number"),
         ("/nodes/1/field", json!(2), "input 2 has no"),
@@ -64,9 +64,23 @@ fn a_bad_signature_or_label_is_refused() {
         let error = refusal(pointer, replacement);
         assert_eq!((error.code(), error.field()), (Code::InvalidProgram, name), "{error}");
     }
-    assert_eq!(refusal("/version", json!(2)).code(), Code::UnsupportedVersion);
+    assert_eq!(refusal("/version", json!(3)).code(), Code::UnsupportedVersion);
     let error = Program::from_json(&secret_key().to_bytes()).unwrap_err();
     assert!(error.to_string().starts_with("expected a program, found a secret key"));
+}
+
+/// JavaScript's reader is held to the same file.
+#[test]
+fn the_shared_corpus_gets_its_verdicts() {
+    for line in include_str!("../../../../../tests/programs.tsv").lines() {
+        let [expected, case, text] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let read = Program::from_json(text.as_bytes()).and_then(|program| program.cost(Mode::Lwr));
+        assert_eq!(
+            read.as_ref().map_or_else(|error| error.code().to_string(), |_| "accepted".into()),
+            expected,
+            "{case}"
+        );
+    }
 }
 
 #[test]

@@ -44,7 +44,10 @@ pub fn unary_ops(ty: &str) -> &'static [&'static str] {
 }
 
 pub fn scalar(ty: &str) -> Scalar {
-    ty.parse::<crate::Type>().unwrap().scalar()
+    match ty.strip_prefix('d') {
+        Some(digits) => Scalar::word(digits.parse().unwrap()),
+        None => ty.parse::<crate::Type>().unwrap().scalar(),
+    }
 }
 
 /// The value of type `ty` that is congruent to `n`.
@@ -219,7 +222,7 @@ impl Sketch {
                     sketch.apply("at", &args);
                     continue;
                 }
-                2 if ty != "bool" => {
+                2 if ty != "bool" && !scalar(&ty).is_word() => {
                     let amount_type = random.pick(&["u8", "u16"]);
                     let args = [recent, sketch.operand(random, amount_type)];
                     sketch.apply(random.pick(SHIFTS), &args);
@@ -263,11 +266,11 @@ impl Sketch {
         };
         let table = |(ty, values): &(Scalar, Vec<BigInt>)| json!({ "type": ty.to_string(), "values": values.iter().map(|value| text(value, *ty)).collect::<Json>() });
         let length = if self.elements > 0 { format!("[{}]", self.elements) } else { String::new() };
-        let input = |(at, ty): (usize, &Scalar)| json!({ "name": format!("in{at}"), "type": format!("{ty}{length}") });
-        let output = |(at, node): (usize, &usize)| json!({ "name": format!("out{at}"), "type": self.type_of(*node), "nodes": [node] });
+        let input = |(at, ty): (usize, &Scalar)| json!({ "name": format!("in{at}"), "type": declared(*ty) + &length });
+        let output = |(at, node): (usize, &usize)| json!({ "name": format!("out{at}"), "type": declared(self.nodes[*node].0), "nodes": [node] });
         json!({
             "format": "fheather-program",
-            "version": 1,
+            "version": if self.nodes.iter().any(|(ty, _)| ty.is_word()) { 2 } else { 1 },
             "tables": self.tables.iter().map(table).collect::<Json>(),
             "inputs": self.inputs.iter().enumerate().map(input).collect::<Json>(),
             "nodes": self.nodes.iter().map(node).collect::<Json>(),
@@ -341,6 +344,11 @@ impl Sketch {
         expected.resize(expected.len().next_multiple_of(2), 0);
         assert!(found == expected, "{inputs:?} gave {found:?}, not {expected:?}, in {}", self.json());
     }
+}
+
+/// The type of a field that is one such node.
+fn declared(ty: Scalar) -> String {
+    if ty.is_word() { format!("int(0..{})", (BigInt::from(1) << ty.bits()) - 1) } else { ty.to_string() }
 }
 
 fn text(value: &BigInt, ty: Scalar) -> String {

@@ -1,11 +1,14 @@
-//! Plaintext values, to and from JSON. Numbers are parsed from their text, so none passes through floating point.
+//! Reads values from JSON.
 
 use std::fmt;
 
+use fheather_core::shape::{Shape, Variant};
 use fheather_core::{Code, Error, Field, Result, Value};
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use zeroize::Zeroizing;
+
+use super::leaf::{Digits, Fault, listed};
 
 /// The largest integer that a writer who uses floating point cannot have rounded.
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
@@ -34,7 +37,7 @@ pub fn parse(text: &str, fields: &[Field]) -> Result<Vec<Value>> {
     }
     let read = |(field, raw): (&Field, Option<&RawValue>)| match raw {
         Some(raw) => parse_value(field, raw),
-        None => Err(refusal(field.name(), format!("is missing; add it, as a {}", field.ty()))),
+        None => Err(refusal(field.name(), format!("is missing; add it, as a {}", field.type_text()))),
     };
     fields.iter().zip(given).map(read).collect()
 }
@@ -44,27 +47,72 @@ fn refusal(name: &str, cause: impl fmt::Display) -> Error {
 }
 
 fn parse_value(field: &Field, raw: &RawValue) -> Result<Value> {
-    let name = field.name();
-    let ty = field.ty();
-    let elements = match ty.length() {
-        None => vec![raw],
-        Some(length) => {
-            // Counting takes no memory, so a list of the wrong length is never held.
-            match serde_json::from_str::<Vec<IgnoredAny>>(raw.get()).map(|list| list.len()) {
-                Ok(found) if found == length => serde_json::from_str(raw.get()).expect("it was just read as a list"),
-                Ok(found) => return Err(refusal(name, format!("has {found} elements; a {ty} needs {length}"))),
-                Err(_) => return Err(refusal(name, format!("is not a list; a {ty} needs one of {length} elements"))),
+    let (shape, mut digits) = (Shape::of(field)?, Digits::default());
+    let length = read(&shape, raw, &mut digits)
+        .map_err(|(path, fault)| refusal(&[field.name(), &path].concat(), fault).with_field(field.name()))?;
+    digits.finish(field, &shape, length)
+}
+
+/// Appends a value's digits, and gives its length if it is an array. A fault comes with its path below the value.
+fn read(shape: &Shape, raw: &RawValue, digits: &mut Digits) -> std::result::Result<usize, (String, Fault)> {
+    let json = raw.get();
+    let here = |fault: &str| (String::new(), fault.to_owned());
+    match &shape.variant {
+        Variant::Nullable(inner) => {
+            digits.push_presence(shape, json != "null");
+            if json != "null" {
+                read(inner, raw, digits)?;
             }
         }
-    };
-    let mut texts = Zeroizing::new(Vec::with_capacity(elements.len()));
-    for (index, element) in elements.into_iter().enumerate() {
-        texts.push(element_text(element.get(), ty.is_bool()).map_err(|cause| match ty.length() {
-            Some(_) => refusal(name, format!("at index {index} {cause}")),
-            None => refusal(name, cause),
-        })?);
+        Variant::Array(element, length) | Variant::Open(element, length) => {
+            let wanted = if shape.open().is_some() { format!("at most {length}") } else { length.to_string() };
+            // Counting takes no memory, so a list of the wrong length is never held.
+            let counted = serde_json::from_str::<Vec<IgnoredAny>>(json);
+            let found = counted.map_err(|_| here(&format!("is not a list; it needs one of {wanted} elements")))?.len();
+            if found > *length || (found < *length && shape.open().is_none()) {
+                return Err(here(&format!("has {found} elements; it needs {wanted}")));
+            }
+            let elements: Vec<&RawValue> = serde_json::from_str(json).expect("it was just read as a list");
+            for (index, raw) in elements.into_iter().enumerate() {
+                read(element, raw, digits).map_err(|(path, fault)| (format!("[{index}]{path}"), fault))?;
+            }
+            return Ok(found);
+        }
+        Variant::Record(members) => {
+            let names = || listed(members.iter().map(|(name, _)| name.as_str()));
+            let Members(given) =
+                serde_json::from_str(json).map_err(|_| here(&format!("is not an object; it needs {}", names())))?;
+            if let Some((name, _)) = given.iter().find(|(name, _)| members.iter().all(|(known, _)| known != name)) {
+                return Err((format!(".{name}"), format!("is unknown; the members are {}", names())));
+            }
+            for (name, member) in members {
+                let mut found = given.iter().filter(|(given, _)| given == name);
+                match (found.next(), found.next()) {
+                    (Some((_, raw)), None) => read(member, raw, digits),
+                    (None, _) => Err(here("is missing; add it")),
+                    _ => Err(here("is given twice; keep one")),
+                }
+                .map_err(|(path, fault)| (format!(".{name}{path}"), fault))?;
+            }
+        }
+        leaf => {
+            let text = Zeroizing::new(leaf_text(leaf, json).map_err(here)?);
+            digits.push(shape, &text).map_err(|fault| here(&fault))?;
+        }
     }
-    Value::parse(field.clone(), &texts)
+    Ok(0)
+}
+
+fn leaf_text(leaf: &Variant, json: &str) -> std::result::Result<String, &'static str> {
+    match (leaf, json.as_bytes()[0]) {
+        (Variant::Fixed(ty), _) => element_text(json, ty.bits() == 1),
+        (_, b'"') => serde_json::from_str(json).map_err(|_| "is not valid Unicode; remove its lone surrogate"),
+        (Variant::Number(_), b'-' | b'0'..=b'9') => Ok(json.to_owned()),
+        (Variant::Key, b'-' | b'0'..=b'9') => element_text(json, false),
+        (_, b'n') => Err("is null, but its type is not nullable; give a value"),
+        (Variant::Number(_), _) => Err("is not a number; write one, with or without quotes"),
+        _ => Err("is not a string; write it between double quotes"),
+    }
 }
 
 /// The text that the core reads for one JSON value, or why there is none.
@@ -128,23 +176,10 @@ impl<'de> Visitor<'de> for Members<'de> {
     }
 }
 
-/// Writes values as an object, a field a line. Integers above 32 bits are strings, which no JSON reader rounds.
-pub fn format(values: &[Value]) -> Zeroizing<String> {
-    let members = values.iter().map(|value| {
-        let name = serde_json::Value::from(value.field().name());
-        let ty = value.field().ty();
-        let quote = if ty.bits() > 32 { "\"" } else { "" };
-        let (open, close) = if ty.length().is_some() { ("[", "]") } else { ("", "") };
-        let elements = Zeroizing::new(Zeroizing::new(value.to_strings()).join(&format!("{quote}, {quote}")));
-        ["  ", &name.to_string(), ": ", open, quote, &elements, quote, close].concat()
-    });
-    let body = Zeroizing::new(Zeroizing::new(members.collect::<Vec<_>>()).join(",\n"));
-    Zeroizing::new(["{\n", &body, "\n}"].concat())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::values::format;
 
     fn read(ty: &str, json: &str) -> Result<Vec<Value>> {
         parse(&format!("{{\"x\": {json}}}"), &[Field::new("x", ty.parse().unwrap()).unwrap()])
@@ -200,7 +235,7 @@ mod tests {
     fn printed_values_read_back() {
         for (ty, json) in [("bool[2]", "[true, false]"), ("i32", "-5"), ("u64", "\"5\""), ("u64[2]", "[\"1\", \"2\"]")]
         {
-            assert_eq!(*format(&read(ty, json).unwrap()), format!("{{\n  \"x\": {json}\n}}"));
+            assert_eq!(*format(&read(ty, json).unwrap()).unwrap(), format!("{{\n  \"x\": {json}\n}}"));
         }
     }
 }

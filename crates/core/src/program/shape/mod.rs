@@ -1,0 +1,9 @@
+//! Described types: exact numbers, dates, enums, text, keys, nulls, records and arrays.
+//!
+//! A value of any type is a sequence of *words*, and a program computes only on those. `docs/formats.md` specifies the
+//! text of a type and the words of its values.
+
+mod parse;
+mod tree;
+
+pub use tree::{Number, Shape, Variant, Word};
