@@ -118,7 +118,11 @@ mod tests {
             }));
         }
         let Deviation { own, shared } = rows.deviation();
-        (errors, (own * own + shared * shared) * suite.unit())
+        // A suite's noise unit may be set by its transciphering, which plays no part here.
+        let low_digit: Vec<i8> = (0..16).map(|x| x & 3).collect();
+        let unit = noise::rotation(&suite.digits.rotation).multi_value(&low_digit) / noise::multi_value(&low_digit);
+        assert!(unit <= 1.001 * suite.unit());
+        (errors, (own * own + shared * shared) * unit)
     }
 
     #[test]
