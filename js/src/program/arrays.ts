@@ -13,6 +13,9 @@ function blind(name: string): Error {
 /** The array in which a fixed width was first seen. */
 const SOURCE = new WeakMap<object, unknown>();
 
+/** The length that an array had when its elements were last entered there. */
+const ENTERED = new WeakMap<object, number>();
+
 /** An array whose methods refuse to decide anything by an encrypted value. Arrays that are made from it do so too. */
 export class GuardedArray extends Array<unknown> {
   static {
@@ -24,8 +27,11 @@ export class GuardedArray extends Array<unknown> {
     };
     guard(
       "slice filter forEach map flatMap reduce",
-      (_, usual) =>
+      (name, usual) =>
         function (...args) {
+          // A loop may take many short slices of a long array, so those must not each read all of it.
+          if (name === "slice" && ENTERED.get(this) === this.length) return usual.apply(this, args);
+          ENTERED.set(this, this.length);
           for (const element of this) if (element instanceof Traced && !SOURCE.has(element)) SOURCE.set(element, this);
           return usual.apply(this, args);
         },
