@@ -69,22 +69,21 @@ impl RotationKey {
         }
         let ring = set.ring();
         let mut workspace = Workspace::default();
-        let read_step = |_| {
-            let mut matrix = Self::empty_step(fft, &set);
+        let mut steps = Self::empty_steps(fft, &set, set.steps());
+        for matrix in &mut steps {
             for row in 0..set.step().cases() * set.row_count() {
                 for (column, poly) in decoder.glwe(ring, ring.degree, ring.body_bits()).polynomials().enumerate() {
                     matrix.set(row, column, poly, &mut workspace);
                 }
             }
-            matrix
-        };
-        Self::from_steps(fft, set, (0..set.steps()).map(read_step).collect())
+        }
+        Self::from_steps(fft, set, steps.into())
     }
 
-    /// The matrix of one step of a key that has a GGSW ciphertext for each case, to be filled with their rows.
-    pub fn empty_step(fft: &Arc<Fft>, set: &RotationSet) -> Matrix {
+    /// The matrices of `count` steps of a key that has a GGSW ciphertext for each case, to be filled with their rows.
+    pub fn empty_steps(fft: &Arc<Fft>, set: &RotationSet, count: usize) -> Vec<Matrix> {
         assert!(matches!(set.step(), Step::PairCases | Step::Block), "the key has a ciphertext for each case");
-        Matrix::of_cases(fft, set.step().cases(), set.row_count())
+        Matrix::of_cases(fft, set.step().cases(), set.row_count(), count)
     }
 
     pub fn from_steps(fft: &Fft, set: RotationSet, steps: Arc<[Matrix]>) -> Self {

@@ -24,7 +24,7 @@ fn measure(backend: Backend) -> f64 {
     let set = RotationSet::new(RING, STEPS * like.step().bits(), like.step(), like.digits(), like.origin());
     let fft = Fft::new(backend, RING.degree);
     // The time does not depend on the values, so the key and the accumulators are zero.
-    let key = RotationKey::from_steps(&fft, set, (0..STEPS).map(|_| RotationKey::empty_step(&fft, &set)).collect());
+    let key = RotationKey::from_steps(&fft, set, RotationKey::empty_steps(&fft, &set, STEPS).into());
     let start = |_| Rotation::<u32> { accumulator: Glwe::zero(&RING), powers: vec![1; set.ggsws()] };
     let mut rotations: [_; BATCH] = std::array::from_fn(start);
     let workspace = &mut Workspace::default();

@@ -23,8 +23,8 @@ pub struct PackedKey {
     /// Rounded to 64 bits, which is far below the rounding of their bodies.
     packs: Vec<Glwe<u64>>,
     units: Units,
-    /// The matrix of each step, from its first row until the key is whole.
-    steps: Vec<Mutex<Option<Matrix>>>,
+    /// The matrix of each step, from the key's first row until it is whole.
+    steps: OnceLock<Vec<Mutex<Option<Matrix>>>>,
     key: OnceLock<RotationKey>,
     fingerprint: OnceLock<blake3::Hash>,
 }
@@ -40,8 +40,8 @@ impl PackedKey {
         };
         let packs: Vec<_> = (0..pack_count(&set)).map(read_pack).collect();
         let units = Units::new(packs.len() << UNIT_DEPTH);
-        let steps = (0..set.steps()).map(|_| Mutex::new(None)).collect();
-        Self { fft: Arc::clone(fft), set, packs, units, steps, key: OnceLock::new(), fingerprint: OnceLock::new() }
+        let (steps, key, fingerprint) = Default::default();
+        Self { fft: Arc::clone(fft), set, packs, units, steps, key, fingerprint }
     }
 
     pub fn set(&self) -> &RotationSet {
@@ -54,7 +54,7 @@ impl PackedKey {
 
     /// Whether its matrices take memory yet.
     pub fn is_started(&self) -> bool {
-        self.key.get().is_some() || self.units.share_done() > 0.0
+        self.key.get().is_some() || self.steps.get().is_some()
     }
 
     /// The share of the work that is done, from 0 to 1. Deriving the expander's tree keys counts as a fifth.
@@ -87,10 +87,18 @@ impl PackedKey {
         self.whole()
     }
 
+    fn empty_steps(&self, count: usize) -> Vec<Matrix> {
+        RotationKey::empty_steps(&self.fft, &self.set, count)
+    }
+
+    fn steps(&self) -> &[Mutex<Option<Matrix>>] {
+        self.steps.get_or_init(|| self.empty_steps(self.set.steps()).into_iter().map(Some).map(Mutex::new).collect())
+    }
+
     fn whole(&self) -> &RotationKey {
         self.key.get_or_init(|| {
             let take = |step: &Mutex<Option<Matrix>>| step.lock().unwrap_or_else(PoisonError::into_inner).take();
-            RotationKey::from_steps(&self.fft, self.set, self.steps.iter().filter_map(take).collect())
+            RotationKey::from_steps(&self.fft, self.set, self.steps().iter().filter_map(take).collect())
         })
     }
 
@@ -122,8 +130,8 @@ impl PackedKey {
         let cases = self.set.step().cases();
         for (at, row) in self.set.rows().enumerate().filter(|(_, row)| row.finest_bits() == bits) {
             let glwe = expander.row(leaf, row, workspace);
-            let mut step = self.steps[ggsw / cases].lock().unwrap_or_else(PoisonError::into_inner);
-            let matrix = step.get_or_insert_with(|| RotationKey::empty_step(&self.fft, &self.set));
+            let mut step = self.steps()[ggsw / cases].lock().unwrap_or_else(PoisonError::into_inner);
+            let matrix = step.as_mut().expect("the key is whole only after its last unit");
             for (column, poly) in glwe.polynomials().enumerate() {
                 matrix.set(ggsw % cases * self.set.row_count() + at, column, poly, workspace);
             }
@@ -138,7 +146,7 @@ impl PackedKey {
     fn hash_packs(&self) -> blake3::Hash {
         let mut hasher = blake3::Hasher::new_derive_key("fheather 1 expanded key");
         // The layout of spectra is no stored format. A fixed matrix shows it, so that any change to it changes the name.
-        let mut sample = RotationKey::empty_step(&self.fft, &self.set);
+        let mut sample = self.empty_steps(1).remove(0);
         let poly: Vec<u64> = self.packs[0].parts().0[..sample.degree()].to_vec();
         sample.set(self.set.row_count() + 1, 0, &poly, &mut Workspace::default());
         let words = self.packs.iter().flat_map(|pack| pack.polynomials().flatten().copied());
@@ -172,14 +180,12 @@ impl PackedKey {
     pub fn load(&self, from: &mut dyn Read) -> io::Result<()> {
         let mut hasher = blake3::Hasher::new_keyed(self.fingerprint().as_bytes());
         let mut bytes = Vec::new();
-        let mut steps = Vec::new();
-        for _ in 0..self.set.steps() {
-            let mut step = RotationKey::empty_step(&self.fft, &self.set);
+        let mut steps = self.empty_steps(self.set.steps());
+        for step in &mut steps {
             bytes.resize(step.points().len(), [0; 8]);
             from.read_exact(bytes.as_flattened_mut())?;
             hasher.update(bytes.as_flattened());
             step.points_mut().iter_mut().zip(&bytes).for_each(|(point, bytes)| *point = f64::from_le_bytes(*bytes));
-            steps.push(step);
         }
         let mut hash = [0; blake3::OUT_LEN];
         from.read_exact(&mut hash)?;

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-const LINE_BYTES: usize = 64;
+pub const LINE_BYTES: usize = 64;
 
 pub struct Aligned<T> {
     storage: Vec<T>,
@@ -15,6 +15,12 @@ impl<T: Copy + Default> Aligned<T> {
         let start = storage.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<T>();
         storage.truncate(start + len);
         Self { storage, start }
+    }
+
+    /// WebAssembly's allocator has no size classes, so that buffers gain nothing by sharing an allocation.
+    #[cfg(target_family = "wasm")]
+    pub fn runs(count: usize, len: usize) -> impl Iterator<Item = Self> {
+        (0..count).map(move |_| Self::zeroed(len))
     }
 }
 

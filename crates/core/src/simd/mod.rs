@@ -8,7 +8,7 @@ mod complex;
 
 use std::sync::OnceLock;
 
-pub use aligned::Aligned;
+pub use aligned::{Aligned, LINE_BYTES};
 pub use complex::{Complex, Lanes, lane_count, shuffle, unshuffle};
 pub use fearless_simd::Simd;
 

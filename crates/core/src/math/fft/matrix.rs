@@ -6,7 +6,11 @@ use zeroize::Zeroize;
 
 use super::layout::{BLOCK_LEN, Block};
 use super::plan::Fft;
-use crate::simd::Aligned;
+#[cfg(not(target_family = "wasm"))]
+use super::points::Points;
+
+#[cfg(target_family = "wasm")]
+type Points = crate::simd::Aligned<f64>;
 
 /// The spectra of one matrix, or of one matrix for each case of a rotation's step, in the order in which a product
 /// reads them.
@@ -18,7 +22,7 @@ pub struct Matrix {
     pub(super) cases: usize,
     pub(super) rows: usize,
     pub(super) columns: usize,
-    points: Aligned<f64>,
+    points: Points,
 }
 
 /// A product of cases takes the rows in bands of so many, whose sums fit in the processor's registers.
@@ -29,13 +33,14 @@ pub fn band_rows(rows: usize) -> usize {
 
 impl Matrix {
     pub fn zeroed(fft: &Arc<Fft>, rows: usize, columns: usize) -> Self {
-        Self { fft: Arc::clone(fft), cases: 1, rows, columns, points: Aligned::zeroed(rows * columns * fft.degree()) }
+        Self { fft: Arc::clone(fft), cases: 1, rows, columns, points: Points::zeroed(rows * columns * fft.degree()) }
     }
 
-    /// A matrix of two columns for each of three or four cases. Its row r of case c has the number c · `rows` + r.
-    pub fn of_cases(fft: &Arc<Fft>, cases: usize, rows: usize) -> Self {
+    /// `count` matrices, of two columns for each of three or four cases. Row r of case c has the number c · `rows` + r.
+    pub fn of_cases(fft: &Arc<Fft>, cases: usize, rows: usize, count: usize) -> Vec<Self> {
         assert!((3..=4).contains(&cases) && rows.is_multiple_of(band_rows(rows)), "the product is compiled for it");
-        Self { cases, rows, ..Self::zeroed(fft, cases * rows, 2) }
+        let runs = Points::runs(count, cases * rows * 2 * fft.degree());
+        runs.map(|points| Self { fft: Arc::clone(fft), cases, rows, columns: 2, points }).collect()
     }
 
     pub fn degree(&self) -> usize {

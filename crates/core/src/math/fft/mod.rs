@@ -20,6 +20,8 @@ mod matrix;
 mod monomials;
 mod passes;
 mod plan;
+#[cfg(not(target_family = "wasm"))]
+mod points;
 mod prefetch;
 mod single;
 mod workspace;
