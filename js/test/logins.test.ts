@@ -122,6 +122,18 @@ test("rotation is followed at a bounded rate, and an outage stops no known key",
   expect(server.log()).toContain("check --jwks-url");
 });
 
+test("a server is ready only once it has a key set", async () => {
+  const { provider, server } = await setUp([newKey("ES256")]);
+  provider.answer = (response) => response.writeHead(500).end();
+  await server.restart();
+  const readiness = async () => (await fetch(`${server.url}/readyz`)).text();
+  expect(await readiness()).toContain("key set has not been fetched");
+  provider.answer = undefined;
+  expect(await readiness()).toBe("ready\n");
+  provider.answer = (response) => response.writeHead(500).end();
+  expect(await readiness()).toBe("ready\n");
+});
+
 test("a claim names the tenant, whom the backend's own tokens can name too", async () => {
   const [key, secret, folder] = [
     newKey("RS256"),

@@ -69,6 +69,14 @@ impl Access {
         self.issuers.is_none()
     }
 
+    /// Fails while no token at all can be verified.
+    pub async fn readiness(&self) -> Result<(), Error> {
+        match &self.issuers {
+            Some(Issuers { secrets: None, hosted: Some(hosted) }) => hosted.readiness().await,
+            _ => Ok(()),
+        }
+    }
+
     /// Identifies the sender of a request by its bearer token. An open server has one tenant, who has every scope.
     pub async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
         let Some(issuers) = &self.issuers else {

@@ -18,11 +18,12 @@ pub async fn health() -> &'static str {
     "alive\n"
 }
 
-/// Answers 503 while the process is stopping, or its storage is out of reach.
+/// Answers 503 while the process is stopping, its storage is out of reach, or it has no key to verify tokens with.
 #[utoipa::path(
     get, path = "/readyz", operation_id = "getReadiness", security(()), responses((status = OK, body = String)),
 )]
 pub async fn readiness(State(api): State<Arc<Api>>) -> Result<&'static str, Problem> {
+    api.access.readiness().await?;
     api.status.readiness().await
 }
 
