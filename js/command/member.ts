@@ -58,7 +58,7 @@ async function uploadKey(read: () => Promise<Buffer<ArrayBuffer>>, keyId: string
   if (missing.size === 0) return;
   for (let rest = await read(); rest.length >= 30;) {
     const [part = "", size] = [PARTS[rest.readUInt8(6)], 30 + rest.readUInt32LE(26) + 16];
-    const body = new Blob([rest.subarray(0, size)]);
+    const body = rest.subarray(0, size);
     if (missing.delete(part)) await server(`keys/${keyId}/parts/${part}`, { method: "PUT", body });
     rest = rest.subarray(size);
   }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { PublicKey } from "fheather";
 import { encryptInputs, reveal, revealPublic, startMock } from "fheather/evm";
 import { concat, parseEventLogs, slice, toHex, zeroHash } from "viem";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { compile, startChain } from "../../examples/chain.mjs";
 import { Consumer, ROOT } from "../support/consumer";
 import { OPERATIONS, PREAMBLE, textOf, trialOf } from "./fhevm-signatures";
@@ -162,11 +162,20 @@ describe.each([
     await mint(ann, token, handles[0], proof);
   });
 
+  test("an input is sent where Blob is jsdom's, which fetch cannot send", async () => {
+    vi.stubGlobal("Blob", class {});
+    onTestFinished(() => vi.unstubAllGlobals());
+    expect((await encrypt({ address: executor }, ANN, 5)).handles).toHaveLength(1);
+  });
+
   test("a replayed, changed, cut or oversized upload is refused before it is stored", async () => {
     const send = network.fetch ?? fetch;
     let sound;
     const spy = async (url, init) => {
-      if (init.body instanceof Blob) sound = { ...init, body: new Uint8Array(await init.body.arrayBuffer()) };
+      if (init.body instanceof Blob) {
+        const headers = { "content-type": init.body.type };
+        sound = { ...init, headers, body: new Uint8Array(await init.body.arrayBuffer()) };
+      }
       return send(url, init);
     };
     await encrypt({ address: executor }, ANN, 5, { fetch: spy });

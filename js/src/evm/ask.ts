@@ -3,7 +3,7 @@ import { isAddress, isAddressEqual, type Address } from "viem";
 import { DURATION, FUNCTION, isList, optional, SIGNAL, type Rule } from "../arguments.js";
 import { FheatherError, throwIfAborted } from "../error.js";
 import type { PublicKey } from "../index.js";
-import { exchange, refusalOf, refuseRedirect } from "../runtime/http-exchange.js";
+import { exchange, refusalOf, refuseRedirect, type Exchange } from "../runtime/http-exchange.js";
 import { pause } from "../runtime/pause.js";
 import { ADDRESS, withMethods } from "./checks.js";
 import { INPUT_MEDIA_TYPE, WAITS, type WaitingFor } from "./protocol.js";
@@ -76,15 +76,18 @@ export function soonest<T>(errors: readonly T[]): T | undefined {
   return errors.filter(isBusy).sort((a, b) => waitOf(a) - waitOf(b))[0];
 }
 
-/** Sends a question as JSON, or an input as it is. */
+/** A question goes as JSON, and an input as it is. */
+export type Question = Answer | Uint8Array<ArrayBuffer>;
+
 export async function askOnce(
   url: string | URL,
-  question: Answer | Blob,
+  question: Question,
   { signal, fetch: send = fetch }: Pick<PublicRevealOptions, "signal" | "fetch">,
 ): Promise<Answer> {
-  const isInput = question instanceof Blob;
-  const headers = { "content-type": isInput ? INPUT_MEDIA_TYPE : "application/json" };
-  const request = { method: "POST", headers, body: isInput ? question : JSON.stringify(question), signal } as const;
+  const content: Pick<Exchange, "headers" | "body" | "type"> = ArrayBuffer.isView(question)
+    ? { headers: {}, body: question, type: INPUT_MEDIA_TYPE }
+    : { headers: { "content-type": "application/json" }, body: JSON.stringify(question) };
+  const request = { method: "POST", signal, ...content } as const;
   const reply = await exchange(send, String(url), request).catch((cause: unknown) => {
     throwIfAborted(signal);
     throw new FheatherError("unreachable", "the key holder does not answer; check the option keyHolder", { cause });
@@ -123,7 +126,7 @@ export async function patiently<T>(
 }
 
 /** Asks a single key holder. */
-export function ask(question: Answer | Blob, options: PublicRevealOptions): Promise<Answer> {
+export function ask(question: Question, options: PublicRevealOptions): Promise<Answer> {
   return patiently(() => askOnce(options.keyHolder as string | URL, question, options), options);
 }
 

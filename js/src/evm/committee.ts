@@ -3,7 +3,16 @@ import { concat, isAddressEqual, recoverAddress, type Address, type Hex, type Ty
 import { isList } from "../arguments.js";
 import { FheatherError, throwIfAborted } from "../error.js";
 import { randomId } from "../runtime/random-id.js";
-import { askOnce, isBusy, patiently, servedBy, soonest, type Answer, type PublicRevealOptions } from "./ask.js";
+import {
+  askOnce,
+  isBusy,
+  patiently,
+  servedBy,
+  soonest,
+  type Answer,
+  type Question,
+  type PublicRevealOptions,
+} from "./ask.js";
 import { domainOf } from "./protocol.js";
 
 /** How long the members that are enough are kept waiting for the rest. */
@@ -27,7 +36,7 @@ export function disagreement(): FheatherError {
  */
 function canvass(
   urls: readonly (string | URL)[],
-  question: Answer | Blob,
+  question: Question,
   options: PublicRevealOptions,
   take: (answer: Answer, url: string | URL) => boolean | Promise<boolean>,
 ): Promise<void> {
@@ -112,7 +121,7 @@ export class Committee {
   }
 
   /** Sends an input to every member, since each computes for itself, and gives enough of their signatures on `hash`. */
-  async vouchFor(input: Blob, hash: Hex): Promise<Hex> {
+  async vouchFor(input: Uint8Array<ArrayBuffer>, hash: Hex): Promise<Hex> {
     const [options, signatures] = [this.#options, new Map<Address, Hex>()];
     const take = async ({ signature }: Answer): Promise<boolean> => {
       const signer = await this.signerOf(hash, signature);

@@ -123,7 +123,7 @@ export async function encryptInputs<const T extends InputTypes>(
   const destination = { ...served, contract, sender };
   const upload = await unlessAborted(signal, () => encrypt(key, entries, contextOf(destination)));
   const [name, kinds] = [uploadName(destination, upload), kindsOf(entries.map(({ type }) => type))];
-  const input = new Blob([Uint8Array.from(toBytes(concat([contract, sender]))), upload]);
+  const input = Uint8Array.from(concat([toBytes(contract), toBytes(sender), upload]));
   const signature = committee
     ? await committee.vouchFor(input, hashTypedData(vouching(destination, name, kinds)))
     : (await ask(input, options)).signature;

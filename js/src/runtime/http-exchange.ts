@@ -28,7 +28,7 @@ const SILENCE = 60_000;
 export interface Exchange {
   readonly method: "GET" | "PUT" | "POST" | "DELETE";
   readonly headers: Readonly<Record<string, string>>;
-  readonly body?: Uint8Array<ArrayBuffer> | Blob | string | undefined;
+  readonly body?: Uint8Array<ArrayBuffer> | string | undefined;
   /** The body's media type. */
   readonly type?: string;
   readonly signal?: AbortSignal | undefined;
@@ -58,7 +58,7 @@ function membersOf(body: Uint8Array): Reply["members"] {
  * Bytes go as a Blob because Chromium, with its inspector attached, copies any other body out as text, which is many
  * times slower. The Blob of jsdom has no stream, and `fetch` cannot send it.
  */
-function bodyOf({ body, type }: Exchange): Exchange["body"] {
+function bodyOf({ body, type }: Exchange): Exchange["body"] | Blob {
   return ArrayBuffer.isView(body) && "stream" in Blob.prototype ? new Blob([body], { type }) : body;
 }
 
@@ -101,7 +101,7 @@ export async function exchange(
   const body = bodyOf(call);
   // A Blob carries its own type, and workerd logs a warning if a header gives that of a form.
   const headers = type && ArrayBuffer.isView(body) ? { ...call.headers, "content-type": type } : call.headers;
-  let callOff = watch(typeof body === "object" && "size" in body ? body.size : (body?.length ?? 0));
+  let callOff = watch(call.body?.length ?? 0);
   try {
     const response = await send(url, { method, headers, body, redirect: "manual", signal: controller.signal });
     callOff();
