@@ -52,17 +52,10 @@ export class KeptInputs {
       const hex = await answer;
       const body = isHex(hex) ? toBytes(hex) : new Uint8Array();
       const fits = body.length > 100 && body.length <= MAX_INPUT_BYTES;
-      return fits && readInput(body, this.#peers).name === name ? body : undefined;
+      if (fits && readInput(body, this.#peers).name === name) return body;
+      throw new Error("this answer is not the input");
     });
-    const found = await new Promise<Uint8Array | undefined>((resolve) => {
-      const settled = bodies.map(async (pending) => {
-        const body = await pending;
-        if (body !== undefined) resolve(body);
-      });
-      void Promise.allSettled(settled).then(() => {
-        resolve(undefined);
-      });
-    });
+    const found = await Promise.any(bodies).catch(() => undefined);
     if (found !== undefined || (await Promise.allSettled(asked)).every(({ status }) => status === "fulfilled"))
       return found;
     throw new FheatherError(

@@ -1,10 +1,11 @@
 //! Writes a file whole or not at all.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use fheather_core::{Code, Error, Result};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, PersistError};
 
 use crate::files::{failure, folder_of, sync_folder_of};
 
@@ -51,18 +52,22 @@ impl Draft {
 
     /// Gives the file its name, and fails if that is taken.
     pub fn create(self) -> Result<()> {
-        let failed = failure("create", &self.path);
-        self.file.as_file().sync_all().map_err(&failed)?;
-        self.file.persist_noclobber(&self.path).map_err(|refusal| failed(refusal.error))?;
-        sync_folder_of(&self.path);
-        Ok(())
+        self.finish("create", |file, path| file.persist_noclobber(path))
     }
 
     /// Gives the file its name, in place of any file that has it.
     pub fn replace(self) -> Result<()> {
-        let failed = failure("write", &self.path);
+        self.finish("write", |file, path| file.persist(path))
+    }
+
+    fn finish(
+        self,
+        verb: &'static str,
+        rename: fn(NamedTempFile, &Path) -> std::result::Result<File, PersistError>,
+    ) -> Result<()> {
+        let failed = failure(verb, &self.path);
         self.file.as_file().sync_all().map_err(&failed)?;
-        self.file.persist(&self.path).map_err(|refusal| failed(refusal.error))?;
+        rename(self.file, &self.path).map_err(|refusal| failed(refusal.error))?;
         sync_folder_of(&self.path);
         Ok(())
     }

@@ -75,6 +75,11 @@ fn pieces(key: KeyName, upload: Id) -> String {
     format!("pieces/{key}/{upload}")
 }
 
+/// The names of one upload's pieces sort by their offsets.
+fn piece_name(key: KeyName, upload: Id, offset: usize) -> String {
+    format!("{}/{offset:010}", pieces(key, upload))
+}
+
 impl Storage {
     pub async fn key(&self, key: KeyName) -> Result<StoredKey> {
         Ok(self.read(&record(key)).await?.unwrap_or_default())
@@ -86,16 +91,15 @@ impl Storage {
 
     /// Whether a piece of this size is there already, so that it takes no more room.
     pub async fn has_piece(&self, key: KeyName, upload: Id, offset: usize, bytes: usize) -> Result<bool> {
-        let (listed, name) = (self.objects.list(&pieces(key, upload)).await?, format!("/{offset:010}"));
-        Ok(listed.iter().any(|piece| piece.name.ends_with(&name) && piece.bytes == bytes as u64))
+        let (listed, name) = (self.objects.list(&pieces(key, upload)).await?, piece_name(key, upload, offset));
+        Ok(listed.iter().any(|piece| piece.name == name && piece.bytes == bytes as u64))
     }
 
     /// Stores a piece. When the last one arrives, it checks and stores the whole part. Sending a piece again changes
     /// nothing.
     pub async fn receive(&self, key: KeyName, part: Part, Piece { upload, offset, bytes }: Piece) -> Result<Received> {
-        let folder = pieces(key, upload);
-        let mut earlier = self.objects.list(&folder).await?;
-        let name = format!("{folder}/{offset:010}");
+        let mut earlier = self.objects.list(&pieces(key, upload)).await?;
+        let name = piece_name(key, upload, offset);
         earlier.retain(|piece| piece.name < name);
         earlier.sort_by(|a, b| a.name.cmp(&b.name));
         if earlier.iter().map(|piece| piece.bytes).sum::<u64>() != offset as u64 {
@@ -149,13 +153,13 @@ impl Storage {
         Ok(())
     }
 
-    /// Records that a job uses the key.
-    pub async fn touch_key(&self, key: KeyName, expiry: Option<Duration>) -> Result<()> {
+    /// Records that a job uses the key, and gives the parts that it has.
+    pub async fn touch_key(&self, key: KeyName, expiry: Option<Duration>) -> Result<Vec<Part>> {
         let touch = |stored: Option<StoredKey>| match stored.filter(|stored| stored.is_idle(lag(expiry))) {
             Some(stored) => Edit::Write(StoredKey { used_at: Some(crate::now()), ..stored }),
             None => Edit::Leave,
         };
-        self.edit(&record(key), touch).await.map(drop)
+        Ok(self.edit(&record(key), touch).await?.0.unwrap_or_default().parts())
     }
 
     /// Removes the parts of a key that has been idle for `expiry`, and says whether it did. A key with no time of use is
@@ -175,9 +179,8 @@ impl Storage {
         self.clear(&format!("parts/{key}")).await.map(|()| true)
     }
 
-    /// The file of a part. If it is lost or damaged, it is forgotten.
-    pub async fn sound_part(&self, key: KeyName, part: Part) -> Result<Option<Vec<u8>>> {
-        let Some(stamp) = self.key(key).await?.stamp(part) else { return Ok(None) };
+    /// The file of the part with this stamp. If it is lost or damaged, it is forgotten.
+    pub async fn sound_part(&self, key: KeyName, part: Part, stamp: Id) -> Result<Option<Vec<u8>>> {
         let bytes = self.objects.get(&object(key, part)).await?.unwrap_or_default();
         match blocking(move || check(&bytes, key, part).map(|()| bytes)).await {
             Err(cause) if matches!(cause.code(), Code::Internal | Code::UnsupportedVersion) => Err(cause),

@@ -6,7 +6,7 @@ use super::proof::{self, Claim};
 use super::public::PublicKey;
 use crate::error::{Result, error};
 use crate::keys::public_mask_seed;
-use crate::limits::MAX_CONTEXT_BYTES;
+use crate::limits::check_context;
 use crate::math::sampling::Seed;
 use crate::simd::Backend;
 use crate::types::{Field, Value, digit_count, fields_of};
@@ -52,9 +52,7 @@ impl PublicKey {
     }
 
     pub(super) fn claim<'a>(&'a self, context: &'a [u8], fields: &'a [Field]) -> Result<Claim<'a>> {
-        if context.len() > MAX_CONTEXT_BYTES {
-            return Err(error!(TooLarge, "a context has at most {MAX_CONTEXT_BYTES} bytes; give its hash"));
-        }
+        check_context(context)?;
         Ok(Claim { context, key_id: self.key_id(), key: self.payload(), fields })
     }
 }

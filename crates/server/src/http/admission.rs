@@ -144,8 +144,7 @@ impl Api {
         let (key_id, cost) = self.pricing.price(name.tenant, program_bytes, lower).await?;
         caller.check_key(key_id)?;
         let key = KeyName { tenant: name.tenant, id: key_id };
-        self.status.storage.touch_key(key, self.limits.key_expiry.map(options::seconds)).await?;
-        let held = self.status.storage.key(key).await?.parts();
+        let held = self.status.storage.touch_key(key, self.limits.key_expiry.map(options::seconds)).await?;
         let Choice { parts, missing } = self.pricing.choose(offer, &cost, &held, caller.may_upload_keys())?;
         if !missing.is_empty() {
             return Err(Failure::missing_parts(key_id, missing).into());

@@ -45,7 +45,8 @@ impl Api {
         }
         let storage = &self.status.storage;
         let lacking = || Failure::missing_parts(key.id, vec![Part::Public]);
-        let public = storage.sound_part(key, Part::Public).await?.ok_or_else(lacking)?;
+        let stamp = storage.key(key).await?.stamp(Part::Public).ok_or_else(lacking)?;
+        let public = storage.sound_part(key, Part::Public, stamp).await?.ok_or_else(lacking)?;
         let terms = Terms { inputs: 1, context: Some(context), ..Terms::default() };
         let name = JobName { tenant: key.tenant, id: Id::random() };
         let order = Order { terms, program: public, files: vec![upload] };

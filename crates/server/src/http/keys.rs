@@ -80,9 +80,12 @@ pub async fn upload(
     let (bytes, _memory) = api.intake.read(key.tenant, body, part.byte_len().saturating_sub(offset), too_large).await?;
     let (storage, length) = (&api.status.storage, bytes.len());
     // A part that is sent again takes the place of one that is damaged.
-    let is_there = storage.key(key).await?.stamp(part).is_some() && {
-        let _stored = api.intake.claim(key.tenant, part.byte_len() - length)?;
-        storage.sound_part(key, part).await?.is_some()
+    let is_there = match storage.key(key).await?.stamp(part) {
+        Some(stamp) => {
+            let _stored = api.intake.claim(key.tenant, part.byte_len() - length)?;
+            storage.sound_part(key, part, stamp).await?.is_some()
+        }
+        None => false,
     };
     let (_writing, allowance) = match (is_there, upload) {
         (false, _) => (Some(api.quota.charge(storage, key.tenant, length).await?), caller.allowance()),

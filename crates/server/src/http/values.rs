@@ -9,7 +9,7 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use fheather_core::Code;
-use fheather_core::limits::MAX_CONTEXT_BYTES;
+use fheather_core::limits::check_context;
 use fheather_io::json::Object;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -166,13 +166,7 @@ pub async fn store(
     let context = context.map(hex::decode).transpose().map_err(not_hex)?;
     match &context {
         None => api.access.check_unproven(&caller)?,
-        Some(context) if context.len() > MAX_CONTEXT_BYTES => {
-            return Err(Problem::new(
-                Code::TooLarge,
-                format!("a context has at most {MAX_CONTEXT_BYTES} bytes; give its hash"),
-            ));
-        }
-        Some(_) => {}
+        Some(context) => check_context(context)?,
     }
     let (mut bytes, _memory) = api.read_body(key.tenant, body).await?;
     if let Some(context) = context {
