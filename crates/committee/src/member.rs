@@ -138,7 +138,7 @@ impl Member {
         let doubt = |failure: fheather_core::Error| {
             error!(
                 Unreachable,
-                "{failure}. But if any member has finished, copy its committee.json into this folder instead"
+                "{failure}. But if any member has finished, copy its finished.json here as committee.json instead"
             )
         };
         let theirs = mesh.broadcast(&peers, &mut own.clone()).map_err(doubt)?;

@@ -1,12 +1,13 @@
 //! A member's folder, which passes from one state to the next whole or not at all.
 //!
-//! A run writes the next state into `pending-DIGEST/`, named after its record. Writing `committee.json` commits it, and
+//! A run writes the next state into `pending-EPOCH-DIGEST/`, after its record. Writing `committee.json` commits it, and
 //! the files are then moved up. A member that finds a record beside that record's pending folder finishes the move. So a
 //! member that missed the end of a run catches up when it is given a copy of the record.
 //!
 //! A member may have promised several states, in runs that it did not see the end of. A cheat can complete the record of
 //! each, so a copied record does not show which one the honest members have. Only a run that the member finishes itself
-//! does, and until then it keeps them all.
+//! does, and until then it keeps all of that epoch. Those of earlier epochs go, since a thief could join them to shares
+//! that it took before: whoever signed a record had first agreed with all the others on the one before it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -27,6 +28,9 @@ use super::record::Record;
 const IDENTITY: &str = "member.key";
 const SHARE: &str = "share.key";
 const RECORD: &str = "committee.json";
+/// The record of the last run that the member finished itself. It may have the only honest copy of a cheat's signature,
+/// so it must outlive another record that is copied into the folder.
+const FINISHED: &str = "finished.json";
 pub const TOKEN: &str = "service.token";
 const PENDING: &str = "pending-";
 
@@ -99,6 +103,8 @@ impl Folder {
         let record = self.read(RECORD, Record::from_bytes)?;
         let pending = self.pending_path(&record);
         if pending.is_dir() {
+            let epoch_start = self.0.join(pending_prefix(&record));
+            self.remove_pending(|path| *path < epoch_start)?;
             let (is_only, link) = (self.all_pending()?.len() == 1, self.0.join(".link"));
             for entry in entries(&pending)? {
                 let target = self.0.join(entry.file_name());
@@ -113,7 +119,7 @@ impl Folder {
             let _ = fs::remove_file(&link);
             sync_folder_of(&self.0.join(SHARE));
             if is_only {
-                self.remove_pending(None)?;
+                self.remove_pending(|_| true)?;
             }
         }
         let Some(seat) = record.seat_of(&self.identity()?.line.name) else {
@@ -136,9 +142,9 @@ impl Folder {
         Ok(entries(&self.0)?.into_iter().filter(is_pending).map(|entry| entry.path()).collect())
     }
 
-    fn remove_pending(&self, except: Option<PathBuf>) -> Result<()> {
-        let mut others = self.all_pending()?.into_iter().filter(|path| Some(path) != except.as_ref());
-        others.try_for_each(|path| fs::remove_dir_all(&path).map_err(failure("remove", &path)))
+    fn remove_pending(&self, is_obsolete: impl Fn(&PathBuf) -> bool) -> Result<()> {
+        let mut obsolete = self.all_pending()?.into_iter().filter(is_obsolete);
+        obsolete.try_for_each(|path| fs::remove_dir_all(&path).map_err(failure("remove", &path)))
     }
 
     /// Refuses a `public.key` or `server.key` that the ceremony did not make. A newcomer has them from another member.
@@ -165,23 +171,32 @@ impl Folder {
 
     /// Takes on the state of a record that all its members have signed.
     pub fn commit(&self, record: &Record) -> Result<()> {
-        write(&self.0.join(RECORD), Readers::Anyone, record.to_json().as_bytes())?;
-        self.remove_pending(Some(self.pending_path(record)))?;
+        for name in [FINISHED, RECORD] {
+            write(&self.0.join(name), Readers::Anyone, record.to_json().as_bytes())?;
+        }
+        self.remove_pending(|path| *path != self.pending_path(record))?;
         self.settle().map(drop)
     }
 
     /// Removes the secrets of a member that the committee of `record` does without.
     pub fn leave(&self, record: &Record) -> Result<()> {
         write(&self.0.join(RECORD), Readers::Anyone, record.to_json().as_bytes())?;
-        for path in [SHARE, IDENTITY, TOKEN].map(|name| self.0.join(name)).into_iter().filter(|path| path.exists()) {
+        for path in
+            [SHARE, IDENTITY, TOKEN, FINISHED].map(|name| self.0.join(name)).into_iter().filter(|path| path.exists())
+        {
             fs::remove_file(&path).map_err(failure("remove", &path))?;
         }
-        self.remove_pending(None)
+        self.remove_pending(|_| true)
     }
 }
 
+/// The names of pending states sort by their epochs.
+fn pending_prefix(record: &Record) -> String {
+    format!("{PENDING}{:010}-", record.epoch)
+}
+
 fn pending_name(record: &Record) -> String {
-    format!("{PENDING}{}", hex::encode(&record.digest()[..16]))
+    format!("{}{}", pending_prefix(record), hex::encode(&record.digest()[..16]))
 }
 
 fn sha256_of(path: &Path) -> Result<[u8; 32]> {
@@ -195,8 +210,8 @@ fn read_share(bytes: &[u8], record: &Record, seat: usize) -> Result<Share> {
     let Some(words) = frame.payload.strip_prefix(&record.digest()) else {
         return Err(error!(
             WrongKey,
-            "it is not a share of the committee in committee.json; restore both files from one backup, or have a \
-             refresh replace this member"
+            "it is not a share of the committee in committee.json; put {FINISHED} in its place if that is the \
+             latest record, or restore both files from one backup, or have a refresh replace this member"
         ));
     };
     frame.expect_len(32 + 8 * DEGREE * record.held_by(seat).count())?;

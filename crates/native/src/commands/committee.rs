@@ -82,7 +82,7 @@ pub enum Committee {
         /// The most of them that may cheat [default: as now]
         #[arg(long, value_name = "T")]
         corrupt: Option<usize>,
-        /// For a new member: a copy of a present member's committee.json
+        /// For a new member: the present committee.json, which T + 1 of its members have confirmed
         #[arg(long, value_name = "FILE", requires = "members")]
         join: Option<PathBuf>,
         /// A member that leaves without taking part

@@ -82,7 +82,10 @@ fn check_small_committee(count: usize, corrupt: usize, pieces: f64, bits: i32) {
     for file in ["server.key", "public.key", "committee.json"] {
         assert!(committee.sandbox.read(&format!("m0/{file}")) == committee.sandbox.read(&format!("m2/{file}")));
     }
-    assert_eq!(committee.sandbox.list("m1"), ["committee.json", "member.key", "public.key", "server.key", "share.key"]);
+    assert_eq!(
+        committee.sandbox.list("m1"),
+        ["committee.json", "finished.json", "member.key", "public.key", "server.key", "share.key"]
+    );
     #[cfg(unix)]
     for file in ["m1/member.key", "m1/share.key"] {
         use std::os::unix::fs::PermissionsExt;
@@ -258,18 +261,34 @@ fn a_member_that_is_given_the_record_of_an_abandoned_refresh_keeps_its_other_sha
         save()[0].clone()
     });
     restore("m0", &old[0]);
-    for state in [&abandoned, &finished] {
-        let name: String = state[0][30..46].iter().map(|byte| format!("{byte:02x}")).collect();
-        restore(&format!("m0/pending-{name}"), &state[..2]);
-    }
+    let promise = |epoch: u32, state: &[Vec<u8>]| {
+        let digest: String = state[0][30..46].iter().map(|byte| format!("{byte:02x}")).collect();
+        restore(&format!("m0/pending-{epoch:010}-{digest}"), &state[..2]);
+    };
+    promise(1, &abandoned);
+    promise(1, &finished);
 
-    sandbox.write("m0/committee.json", &abandoned[2]);
+    // The second member saw the end of a run, and its record of that outlives the one that is copied in.
+    (0..2).for_each(|member| sandbox.write(&format!("m{member}/committee.json"), &abandoned[2]));
     let outputs = committee.together((0..3).map(|member| (member, "decrypt result --timeout 2")));
     assert!(outputs.iter().all(|output| !output.status.success()));
-    sandbox.write("m0/committee.json", &finished[2]);
+    assert!(text(&outputs[1].stderr).contains("finished.json"));
+    (0..2).for_each(|member| sandbox.write(&format!("m{member}/committee.json"), sandbox.read("m1/finished.json")));
     assert_eq!(committee.decrypt(0..3, "result"), values());
+
+    let settled = ["committee.json", "finished.json", "member.key", "public.key", "server.key", "share.key"];
     committee.agree(0..3, "refresh");
-    assert_eq!(sandbox.list("m0"), ["committee.json", "member.key", "public.key", "server.key", "share.key"]);
+    assert_eq!(sandbox.list("m0"), settled);
+
+    // A member that catches up by a copied record keeps no share of an earlier epoch either.
+    let next = save()[0].clone();
+    restore("m0", &finished);
+    for (epoch, state) in [(1, &abandoned), (1, &finished), (2, &next)] {
+        promise(epoch, state);
+    }
+    sandbox.write("m0/committee.json", &next[2]);
+    assert_eq!(committee.decrypt(0..3, "result"), values());
+    assert_eq!(sandbox.list("m0"), settled);
 }
 
 /// Whatever a member is sent or stores, the piece that it lacks is in none of it. Nor is anything sent twice, though the

@@ -148,7 +148,7 @@ fn catch_up(committee: &Committee, job: Job) {
 fn check_last_round(committee: &Committee, job: Job, last: usize) {
     let outputs = cheat(committee, job, last, Lie::Start).unwrap();
     assert_eq!(outputs.iter().filter(|output| output.status.success()).count(), 1);
-    assert!(errors_of(&outputs).contains("copy its committee.json"));
+    assert!(errors_of(&outputs).contains("copy its finished.json"));
     catch_up(committee, job);
 }
 
