@@ -1,5 +1,6 @@
 // A chain whose key is shared by four members, of whom one may cheat or be down. Each has its own server and processes.
 import { readdirSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { program, PublicKey } from "fheather";
 import { encryptInputs, reveal, revealPublic } from "fheather/evm";
@@ -122,6 +123,34 @@ test("a member that lies to the page is outvoted or passed over, and too few mem
   );
   await expect(reveal([handle], { ...asAnn, keyHolder: urls[0] })).rejects.toThrow("the URLs of all members");
   await expect(reveal([handle], { ...asAnn, keyHolder: urls.slice(1) })).rejects.toThrow("every member");
+});
+
+test("a cheat that makes the others wait is passed over, and cannot cut short the wait for confirmations", async () => {
+  const [handle, asAnn] = [await balanceOf(ANN), { ...network, wallet: ann }];
+  const busy = (members, headers) =>
+    Response.json({ code: "busy", detail: "wait", ...members }, { status: 503, headers });
+  for (const cheat of urls) {
+    const { seat } = await (await fetch(cheat, { method: "POST", body: '{"ask":"terms"}' })).json();
+    let hasFailed = false;
+    async function stalling(url, init) {
+      if (!JSON.parse(init.body).quorum?.includes(seat)) return fetch(url, init);
+      if (url !== cheat) return sleep(50).then(() => busy());
+      if (hasFailed) return sleep(200).then(() => busy());
+      hasFailed = true;
+      return Response.json({ code: "internal", detail: "no" }, { status: 500 });
+    }
+    expect(await reveal([handle], { ...asAnn, fetch: stalling, retryMs: 30_000 })).toEqual([MINTED - 300n]);
+  }
+
+  const waits = [];
+  const confirming = async (url, init) => {
+    if (waits.length > 3 || !init.body.includes("quorum")) return fetch(url, init);
+    return url === urls[0]
+      ? busy()
+      : sleep(50).then(() => busy({ waitingFor: "confirmation" }, { "retry-after": "1" }));
+  };
+  await reveal([handle], { ...asAnn, fetch: confirming, onWait: ({ waitingFor }) => waits.push(waitingFor) });
+  expect(waits.slice(0, 4)).toEqual(Array(4).fill("confirmation"));
 });
 
 test("a member whose server has another result aborts each quorum that it is in", async () => {

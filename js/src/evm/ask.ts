@@ -70,10 +70,20 @@ const waits = new WeakMap<object, { readonly waitingFor: WaitingFor; readonly wa
 
 export const isBusy = (error: unknown): boolean => waits.has(error as object);
 
-/** Of the `busy` refusals among the errors, the one with the shortest wait. A liar can then not prolong it. */
+/**
+ * One of the `busy` refusals among the errors, with the shortest of their waits, so that a liar cannot prolong that. It is
+ * one that waits for confirmations if any does, so that a liar cannot cut their time short.
+ */
 export function soonest<T>(errors: readonly T[]): T | undefined {
-  const waitOf = (error: T): number => waits.get(error as object)?.waitMs ?? 0;
-  return errors.filter(isBusy).sort((a, b) => waitOf(a) - waitOf(b))[0];
+  const busy = errors.flatMap((error) => {
+    const wait = waits.get(error as object);
+    return wait === undefined ? [] : [{ error, ...wait }];
+  });
+  const [first] = busy.sort((a, b) => a.waitMs - b.waitMs);
+  if (first === undefined) return undefined;
+  const { error, waitingFor } = busy.find((each) => each.waitingFor === "confirmation") ?? first;
+  waits.set(error as object, { waitingFor, waitMs: first.waitMs });
+  return error;
 }
 
 /** A question goes as JSON, and an input as it is. */

@@ -139,16 +139,19 @@ export class Committee {
     const nameOf = (quorum: readonly Member[]): string => quorum.map(({ url }) => String(url)).join(" ");
     const isOpen = (quorum: readonly Member[]): boolean =>
       new Set(quorum.map(({ seat }) => seat)).size === quorum.length && !failed.has(nameOf(quorum));
-    let turn = 0;
+    // A cheat can make honest members say that they are busy, so the page takes the quorum that it has tried least.
+    const tries = new Map<string, number>();
+    const triesOf = (quorum: readonly Member[]): number => tries.get(nameOf(quorum)) ?? 0;
     return patiently(async () => {
       // A member that says it is busy may lie, so the page waits only when no quorum does without such members.
       const busy = new Map<Member, unknown>();
       for (let failure: unknown = disagreement(); ;) {
         const free = this.#members.filter((member) => !busy.has(member));
         const open = subsets(free, 2 * this.corrupt + 1).filter(isOpen);
-        const quorum = open[turn++ % open.length];
+        const [quorum] = open.sort((a, b) => triesOf(a) - triesOf(b));
         if (refusing.size > this.corrupt) throw failure;
         if (quorum === undefined || busy.size > this.corrupt) throw soonest([...busy.values(), failure]) ?? failure;
+        tries.set(nameOf(quorum), triesOf(quorum) + 1);
         const [order, rest] = [
           { ...question, quorum: quorum.map(({ seat }) => seat), topic: randomId() },
           new AbortController(),
