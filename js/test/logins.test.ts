@@ -122,16 +122,13 @@ test("rotation is followed at a bounded rate, and an outage stops no known key",
   expect(server.log()).toContain("check --jwks-url");
 });
 
-test("a server is ready only once it has a key set", async () => {
-  const { provider, server } = await setUp([newKey("ES256")]);
-  provider.answer = (response) => response.writeHead(500).end();
-  await server.restart();
+test("a server is ready only once it knows a key", async () => {
+  const { provider, server } = await setUp([]);
   const readiness = async () => (await fetch(`${server.url}/readyz`)).text();
-  expect(await readiness()).toContain("key set has not been fetched");
-  provider.answer = undefined;
-  expect(await readiness()).toBe("ready\n");
-  provider.answer = (response) => response.writeHead(500).end();
-  expect(await readiness()).toBe("ready\n");
+  await expect.poll(() => server.log(), { timeout: 60_000 }).toContain("the key set has no key");
+  expect(await readiness()).toContain("no key of the provider");
+  provider.keys = [newKey("ES256").jwk];
+  await expect.poll(readiness, { timeout: 60_000 }).toBe("ready\n");
 });
 
 test("a claim names the tenant, whom the backend's own tokens can name too", async () => {

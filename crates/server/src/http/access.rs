@@ -70,9 +70,11 @@ impl Access {
     }
 
     /// Fails while no token at all can be verified.
-    pub async fn readiness(&self) -> Result<(), Error> {
+    pub fn readiness(&self) -> Result<(), Problem> {
         match &self.issuers {
-            Some(Issuers { secrets: None, hosted: Some(hosted) }) => hosted.readiness().await,
+            Some(Issuers { secrets: None, hosted: Some(hosted) }) if !hosted.has_keys() => {
+                Err(Problem::new(Code::Busy, "no key of the provider of logins is known yet; check --jwks-url"))
+            }
             _ => Ok(()),
         }
     }

@@ -23,7 +23,7 @@ pub async fn health() -> &'static str {
     get, path = "/readyz", operation_id = "getReadiness", security(()), responses((status = OK, body = String)),
 )]
 pub async fn readiness(State(api): State<Arc<Api>>) -> Result<&'static str, Problem> {
-    api.access.readiness().await?;
+    api.access.readiness()?;
     api.status.readiness().await
 }
 

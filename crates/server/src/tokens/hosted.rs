@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 use clap::builder::NonEmptyStringValueParser;
-use fheather_core::{Error, Result};
+use fheather_core::Result;
 use jsonwebtoken::Header;
 use jsonwebtoken::errors::ErrorKind;
 use serde_json::Value;
@@ -81,10 +81,8 @@ impl Hosted {
         }))
     }
 
-    /// Fails for as long as the key set has never come.
-    pub async fn readiness(&self) -> Result<()> {
-        let message = "the provider's key set has not been fetched yet; check --jwks-url";
-        self.keys.find(None).await.map(drop).map_err(|error| Error::new(error.code(), message))
+    pub fn has_keys(&self) -> bool {
+        !self.keys.is_empty()
     }
 
     pub async fn verify(&self, token: &str, header: &Header) -> Result<Grant> {

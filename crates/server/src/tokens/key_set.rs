@@ -12,7 +12,8 @@ use crate::lock;
 
 /// How often the set is fetched in any case, so that a key which was withdrawn stops working.
 const REFRESH: Duration = Duration::from_secs(300);
-/// Tokens of unknown keys cause at most [`BURST`] fetches at once, and then one in this time.
+/// Tokens of unknown keys cause at most [`BURST`] fetches at once, and then one in this time. While no key is known, the set is
+/// fetched as often.
 const PAUSE: Duration = Duration::from_secs(10);
 const BURST: u32 = 3;
 
@@ -48,10 +49,14 @@ impl KeySet {
         tokio::spawn(async move {
             loop {
                 copy.refresh(&mut *copy.fetching.lock().await).await;
-                tokio::time::sleep(REFRESH).await;
+                tokio::time::sleep(if copy.is_empty() { PAUSE } else { REFRESH }).await;
             }
         });
         Ok(set)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        lock(&self.keys).is_empty()
     }
 
     async fn fetch(&self) -> std::result::Result<Vec<Arc<Key>>, String> {
