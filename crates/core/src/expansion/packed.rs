@@ -127,6 +127,10 @@ impl PackedKey {
 
     /// Makes the rows of one GGSW ciphertext whose finest weight is 2^−`bits`.
     fn set_rows(&self, expander: &Expander, leaf: &Glwe<u64>, ggsw: usize, bits: u32, workspace: &mut Workspace) {
+        // The key may have been loaded since this unit began, and must not then be allocated again.
+        if self.key.get().is_some() {
+            return;
+        }
         let cases = self.set.step().cases();
         for (at, row) in self.set.rows().enumerate().filter(|(_, row)| row.finest_bits() == bits) {
             let glwe = expander.row(leaf, row, workspace);
