@@ -165,9 +165,12 @@ test("a claim names the tenant, whom the backend's own tokens can name too", asy
   expect(await Promise.all(tokens.map(async (token) => names(await as(token))))).toEqual(["ours", "ours", undefined]);
   expect(await ask(mint(key))).toMatch(/^401 .*app.team/);
   // A token that has scopes of this server gets no others.
-  for (const scope of [["store"], "store,run", "api/store"]) {
-    expect(await ask(mint(key, { app: { team: "red" }, scope }))).toMatch(/^403 .*"read"/);
+  for (const scope of [["store"], "store,run", "api/store", "fheather:store", "Read"]) {
+    expect(await ask(mint(key, { app: { team: "red" }, scope }))).toMatch(/^403 .*"read"; get one whose scope/);
   }
+  const foreign = mint(key, { app: { team: "red" }, scope: "openid read:messages User.Read" });
+  expect(await ask(foreign)).toBe("ok");
+  await expect((await as(`${foreign}\r\n`)).deleteKey()).rejects.toThrow('"delete"; have the operator add it');
 });
 
 test.each([

@@ -227,7 +227,8 @@ impl Storage {
     pub async fn value_bytes(&self, key: KeyName, id: &ValueId, value: &StoredValue) -> Result<Option<Vec<u8>>> {
         let bytes = self.objects.get(&path(key, value.object)).await?;
         if bytes.is_none() && self.value(key, id).await?.is_some_and(|now| now.object == value.object) {
-            return Err(Error::new(Code::Internal, format!("the object {} is lost", path(key, value.object))));
+            let message = format!("the object {} is lost; `fheather check` gives the remedy", path(key, value.object));
+            return Err(Error::new(Code::Internal, message));
         }
         Ok(bytes)
     }

@@ -68,7 +68,7 @@ export class Transport {
       const headers = await unlessAborted(call.signal, () => this.#headers());
       const reply = await exchange(send, url, { ...call, headers }).catch((cause: unknown) => {
         throwIfAborted(call.signal);
-        const message = `no answer from ${this.base}; check that "fheather serve" runs there and admits this origin`;
+        const message = `no answer from ${this.base}; check that "fheather serve" runs there, with --allow-origin for a page`;
         return new FheatherError("unreachable", message, { cause });
       });
       if (!(reply instanceof FheatherError)) {
@@ -122,9 +122,9 @@ export class Transport {
       throw new FheatherError("unauthorized", "the function that gives the token failed", { cause });
     }
     // The token is checked here because the error that fetch would throw contains it.
-    if (typeof token !== "string" || !/^[!-~]+$/.test(token)) {
-      throw new FheatherError("invalid-value", "the token must be a string of visible ASCII characters, with no space");
+    if (typeof token !== "string" || !/^[!-~]+$/.test(token.trim())) {
+      throw new FheatherError("invalid-value", `the token must be a string of visible ASCII, without "Bearer "`);
     }
-    return { authorization: `Bearer ${token}` };
+    return { authorization: `Bearer ${token.trim()}` };
   }
 }

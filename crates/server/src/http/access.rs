@@ -83,11 +83,20 @@ impl Access {
     pub async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
         let Some(issuers) = &self.issuers else {
             let scopes = Scope::value_variants().to_vec();
-            return Ok(Caller(Grant { tenant: Tenant::ANONYMOUS, scopes, key: None, allowance: None }));
+            return Ok(Caller(Grant {
+                tenant: Tenant::ANONYMOUS,
+                scopes,
+                is_default: false,
+                key: None,
+                allowance: None,
+            }));
         };
         let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
-            return Err(Problem::denied(Denial::NoToken, "this server needs a bearer token; pass one to connect"));
+            return Err(Problem::denied(
+                Denial::NoToken,
+                "this server needs a bearer token; pass one as the option token",
+            ));
         };
         issuers.verify(token.trim()).await.map(Caller).map_err(|error| match error.code() {
             Code::Unauthorized => Problem::denied(Denial::InvalidToken, error.to_string()),
@@ -116,12 +125,11 @@ pub struct Caller(Grant);
 
 impl Caller {
     pub fn tenant(&self, needs: &[Scope]) -> Result<Tenant, Problem> {
-        let lacking = |scope| {
-            format!(
-                "the token lacks the scope \"{scope}\"; get one whose scope claim has it, with spaces between the words, \
-                 or have the operator add it to --default-scope"
-            )
+        let remedy = match self.0.is_default {
+            true => "have the operator add it to --default-scope",
+            false => "get one whose scope claim has it as a whole word, with spaces between the words",
         };
+        let lacking = |scope| format!("the token lacks the scope \"{scope}\"; {remedy}");
         let lacking = needs.iter().find(|scope| !self.0.scopes.contains(scope)).map(lacking);
         lacking.map_or(Ok(self.0.tenant), |message| Err(Problem::denied(Denial::InsufficientScope, message)))
     }

@@ -42,6 +42,8 @@ impl std::fmt::Display for Scope {
 pub struct Grant {
     pub tenant: Tenant,
     pub scopes: Vec<Scope>,
+    /// Whether those are the server's defaults, and not the token's own.
+    pub is_default: bool,
     /// The only key that it may touch, if it is held to one.
     pub key: Option<KeyId>,
     pub allowance: Option<Allowance>,
@@ -51,11 +53,7 @@ impl Grant {
     /// Reads the claims of a token whose signature and times have been checked. Scopes of other services are ignored.
     pub fn new(subject: &str, claims: &Value) -> Result<Self> {
         let tenant = Tenant(Id::of("fheather 1 tenant", &[subject.as_bytes()]));
-        let words: Vec<&str> = match &claims["scope"] {
-            Value::Array(words) => words.iter().filter_map(Value::as_str).collect(),
-            words => words.as_str().unwrap_or_default().split(' ').collect(),
-        };
-        let scopes = words.into_iter().filter_map(|word| Scope::from_str(word, false).ok()).collect();
+        let scopes = scope_words(claims).into_iter().filter_map(|word| Scope::from_str(word, false).ok()).collect();
         // A limit that cannot be read must not pass for none.
         let not_a_key = || refusal(&format!("has a claim {KEY_CLAIM} that is not a key's id"));
         let key = claims.get(KEY_CLAIM).map(|id| id.as_str().and_then(|id| id.parse().ok()).ok_or_else(not_a_key));
@@ -66,7 +64,14 @@ impl Grant {
             let id = Id::of("fheather 1 allowance", &[claims.to_string().as_bytes()]);
             Ok(Allowance { tenant, id, bytes, expires: claims["exp"].as_f64().unwrap_or_default() as u64 })
         });
-        Ok(Self { tenant, scopes, key: key.transpose()?, allowance: allowance.transpose()? })
+        Ok(Self { tenant, scopes, is_default: false, key: key.transpose()?, allowance: allowance.transpose()? })
+    }
+}
+
+pub fn scope_words(claims: &Value) -> Vec<&str> {
+    match &claims["scope"] {
+        Value::Array(words) => words.iter().filter_map(Value::as_str).collect(),
+        words => words.as_str().unwrap_or_default().split(' ').collect(),
     }
 }
 

@@ -10,7 +10,7 @@ use jsonwebtoken::errors::ErrorKind;
 use serde_json::Value;
 use url::{Host, Url};
 
-use super::grant::{Grant, Scope, common_refusal, refusal, validation};
+use super::grant::{Grant, Scope, common_refusal, refusal, scope_words, validation};
 use super::key_set::KeySet;
 use super::signatures;
 
@@ -97,7 +97,9 @@ impl Hosted {
         let claims = match signed {
             Some(Ok(token)) => token.claims,
             None => return Err(refusal("is not signed with a key of this server's provider")),
-            Some(Err(ErrorKind::InvalidIssuer)) => return Err(refusal(&format!("is not issued by {:?}", self.issuer))),
+            Some(Err(ErrorKind::InvalidIssuer)) => {
+                return Err(refusal(&format!("is not issued by {:?}, which is this server's --issuer", self.issuer)));
+            }
             Some(Err(fault)) => {
                 return Err(common_refusal(&fault, &self.audience).unwrap_or_else(|| refusal(NOT_A_TOKEN)));
             }
@@ -112,11 +114,16 @@ impl Hosted {
         let subject =
             subject.ok_or_else(|| refusal(&format!("has no text in the claim {name:?}, which names its tenant")))?;
         let mut grant = Grant::new(subject, &claims)?;
-        // A narrow scope that is written in another way must not pass for none, and so get all the defaults.
-        let written = claims["scope"].to_string();
-        if !written.split(|letter: char| !letter.is_alphanumeric()).any(|word| Scope::from_str(word, true).is_ok()) {
-            grant.scopes.clone_from(&self.default_scopes);
+        if !scope_words(&claims).into_iter().any(is_meant_for_us) {
+            (grant.scopes, grant.is_default) = (self.default_scopes.clone(), true);
         }
         Ok(grant)
     }
+}
+
+/// A narrow scope that is written in another way, such as `store,run`, `api/store` or `fheather:store`, must not pass for
+/// none and so get all the defaults. Another service's `read:messages` must not take them away.
+fn is_meant_for_us(word: &str) -> bool {
+    word.split([',', '/', '\t', '\n']).any(|piece| Scope::from_str(piece, true).is_ok())
+        || word.to_lowercase().contains("fheather")
 }
