@@ -135,7 +135,7 @@ export function isRow(value: unknown): value is StoredValue {
 export function checkHandle(value: unknown, ownKeyId: string, input?: string): Handle {
   const what = input === undefined ? "the handle" : `the handle for field ${quote(input)}`;
   if (!isHandle(value)) {
-    const message = `${what} must be one { keyId, id, field, type } from store, list or keep, not ${kindOf(value)}`;
+    const message = `${what} must be one { keyId, id, field, type } from store, keep or a row's fields, not ${kindOf(value)}`;
     throw new FheatherError("invalid-value", message, { field: input });
   }
   const { keyId, id, field, type } = value as Handle<ValueType>;

@@ -52,7 +52,9 @@ export function readDate(value: unknown, refuse: Refuse): bigint {
   if (!isText && kindOf(value) !== "a Date") throw refuse(`must be a date such as "2026-07-01", not ${kindOf(value)}`);
   const days = (isText ? Date.parse(`${value}T00:00Z`) : Number(value)) / DAY_MS;
   if (Number.isInteger(days) && (!isText || dateText(BigInt(days)) === value)) return BigInt(days);
-  throw refuse(`${isText ? "is no date that exists" : "is not at midnight UTC"}; write it as "2026-07-01"`);
+  throw refuse(
+    `${isText ? "is no date that exists, or has a time" : "is not at midnight UTC"}; write it as "2026-07-01"`,
+  );
 }
 
 export function dateText(days: bigint): string {

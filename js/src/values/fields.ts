@@ -83,7 +83,8 @@ export function parseFields(pairs: readonly (readonly [unknown, unknown])[], wha
 
 export function parseTypes(types: unknown, what: string, code: ErrorCode): Field[] {
   if (!isRecord(types)) {
-    throw new FheatherError(code, `the types must be an object such as { age: "u8" }, not ${kindOf(types)}`);
+    const found = typeof types === "string" ? "one type with no name" : kindOf(types);
+    throw new FheatherError(code, `the types must be an object such as { age: "u8" }, not ${found}`);
   }
   return parseFields(Object.entries(types), what, code);
 }

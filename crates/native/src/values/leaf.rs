@@ -39,7 +39,8 @@ impl Digits {
             }
             Variant::Number(number) => offset_of(number, text)?.to_bytes_le(),
             Variant::Date(first, last) => {
-                let days = date(text).ok_or("is no date that exists; write it as 2026-07-01")?.to_epoch_days();
+                let days =
+                    date(text).ok_or("is no date that exists, or has a time; write it as 2026-07-01")?.to_epoch_days();
                 if !(*first..=*last).contains(&days) {
                     return Err(format!("is out of range: it takes {} to {}", date_text(*first), date_text(*last)));
                 }
