@@ -20,7 +20,7 @@ subtask(require("hardhat/builtin-tasks/task-names").TASK_COMPILE_SOLIDITY_GET_SO
 
 test("the docs' project tests a token on the mock, and has the services' command", async () => {
   project.write("package.json", '{ "private": true }');
-  const others = /^npm install fheather (.*)/m.exec(docs)[1].split(" ");
+  const others = /^npm install PATH\/fheather\S+ (.*)/m.exec(docs)[1].split(" ");
   await project.install(...others, `compiler@npm:solc@${/version: "([\d.]+)"/.exec(docs)[1]}`);
   project.write("contracts/Token.sol", /```solidity\n([^`]*contract Token[^`]*)```/.exec(docs)[1]);
   for (const [, name, code] of docs.matchAll(/```js\n\/\/ (\S+)\n([^`]*)```/g)) {
