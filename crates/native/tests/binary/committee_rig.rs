@@ -7,9 +7,11 @@ use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 
 use fheather_committee::{Member, Tap};
+use fheather_core::Code;
 use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;
+use crate::services::eventually;
 
 pub const DEGREE: usize = 2048;
 
@@ -113,7 +115,16 @@ impl Committee {
 
     /// A member that runs in this process, where its messages can be seen and changed.
     pub fn tapped(&self, member: usize, tap: Tap) -> Member {
-        let mut member = Member::open(&self.sandbox.path(&format!("m{member}")), Duration::from_secs(30)).unwrap();
+        // A child that another test is starting holds this process's sockets until it runs its program.
+        let mut opened = None;
+        eventually("the member's port is free", || {
+            match Member::open(&self.sandbox.path(&format!("m{member}")), Duration::from_secs(30)) {
+                Err(error) if error.code() == Code::Unreachable => {}
+                outcome => opened = Some(outcome.unwrap()),
+            }
+            opened.is_some()
+        });
+        let mut member = opened.unwrap();
         member.tap = Some(tap);
         member
     }
