@@ -12,7 +12,7 @@ import { besideT, inT } from "./speeds.mjs";
 const [MINTED, PAID] = [1000n, 7n];
 
 /**
- * Deploys the token and starts its services. Gives a round, which is one transfer, and the gas of the last one.
+ * Deploys the token and starts its services. Gives a round, which is one transfer.
  * @param {Awaited<ReturnType<typeof startChain>>} chain
  * @param {string} url the server's
  * @param {AbortSignal} signal
@@ -30,7 +30,7 @@ async function transfers(chain, url, signal) {
   const publicServer = await (await PublicKey.import(publicKey)).connect(url);
   void runCoprocessor({ ...view, server: publicServer, contracts: [executor], pollMs: 20, signal });
 
-  /** @type {(call: string, to: string, amount: bigint) => Promise<{ gasUsed: bigint }>} */
+  /** @type {(call: string, to: string, amount: bigint) => Promise<unknown>} */
   async function send(call, to, amount) {
     const options = { ...network, contract: token.address, sender: ann.account.address };
     const { handles, proof } = await encryptInputs(["u64"], [amount], options);
@@ -45,21 +45,21 @@ async function transfers(chain, url, signal) {
     return prefix;
   }
 
-  const last = { gas: 0n, paid: 0n };
+  let paid = 0n;
   async function round() {
     const start = performance.now();
-    last.gas = (await send("confidentialTransfer", bob.account.address, PAID)).gasUsed;
+    await send("confidentialTransfer", bob.account.address, PAID);
     const [left, got] = [await computedBalance(ann), await computedBalance(bob)];
     const elapsed = performance.now() - start;
-    last.paid += PAID;
+    paid += PAID;
     const found = [await reveal([left], { ...network, wallet: ann }), await reveal([got], { ...network, wallet: bob })];
-    if (found.join() !== [MINTED - last.paid, last.paid].join()) throw new Error("the balances are wrong");
+    if (found.join() !== [MINTED - paid, paid].join()) throw new Error("the balances are wrong");
     return elapsed;
   }
   await send("mint", ann.account.address, MINTED);
   // In the first, the key is expanded and Bob has no balance to add to.
   await round();
-  return { round, last };
+  return round;
 }
 
 /** @returns {Promise<import("./run.mjs").Row>} */
@@ -67,10 +67,10 @@ export async function transferRow() {
   const [chain, host] = [await startChain(), await startServer({ binary, args: ["--threads", "1"] })];
   const stopper = new AbortController();
   try {
-    const { round, last } = await transfers(chain, host.url, stopper.signal);
+    const round = await transfers(chain, host.url, stopper.signal);
     const [unit, time] = await besideT(3, round);
     const figure = "an ERC-7984 transfer, from proving its input to both stored balances, in elapsed time";
-    return { figure, measured: `${inT(time, unit)}; ${last.gas.toLocaleString("en")} gas` };
+    return { figure, measured: inT(time, unit) };
   } finally {
     stopper.abort();
     await Promise.all([chain.stop(), host.stop()]);

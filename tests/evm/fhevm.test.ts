@@ -165,7 +165,8 @@ describe.each([
   test("an input is sent where Blob is jsdom's, which fetch cannot send", async () => {
     vi.stubGlobal("Blob", class {});
     onTestFinished(() => vi.unstubAllGlobals());
-    expect((await encrypt({ address: executor }, ANN, 5)).handles).toHaveLength(1);
+    const { balances } = await minted();
+    expect(await balances()).toEqual([1000n, 0n]);
   });
 
   test("a replayed, changed, cut or oversized upload is refused before it is stored", async () => {
