@@ -27,11 +27,18 @@ function embedded(file) {
 const imported = (query) => (file) =>
   `import module from "../wasm/${file}${query}"; export const compile = async () => module;`;
 
-/** Node.js runs the package where it is installed, so it reads the edge's copy of the largest module. */
+/** The browsers' `local.js` lends its module to the CommonJS build here, since an export would be public. */
+const LENT = 'localServer[Symbol.for("fheather.compile")]';
+
+/**
+ * Node.js runs the package where it is installed, so it reads the edge's copy of the largest module. Deno needs a permission
+ * to read a file, and none to load a script.
+ */
 function installed(file) {
   if (file !== "local.wasm") return embedded(file);
   return `import { compileFile } from ${JSON.stringify(source("runtime/wasm-file"))};
     export const compile = () =>
+      globalThis.Deno ? module.require("../local.js").${LENT}() :
       compileFile(() => require("node:fs").readFileSync(require("node:path").join(__dirname, "../wasm/${file}")));`;
 }
 
@@ -73,6 +80,9 @@ function builtModules({ wasm, edge, bytecode }) {
     transform(code, id) {
       // No build may hold a power of a variable, which a test could not tell from that of a bigint.
       if (id.includes("@hpke")) return code.replace(/\b256 \*\* (\w+)/g, "Number(1n << BigInt(8 * $1))");
+      if (id === source("local") && wasm === embedded) {
+        return `${code}\nimport { compile as lent } from "built:local.wasm";\n${LENT} = lent;`;
+      }
       // Base64 in the middle of the code would cost gzip 3 kB, since it hides what came before it.
       return id === source("index") ? `import "built:client.wasm";\n${code}` : null;
     },
