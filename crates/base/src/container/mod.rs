@@ -15,13 +15,18 @@ pub use writer::Writer;
 use crate::types::Field;
 
 const MAGIC: [u8; 4] = *b"\x89FHE";
-/// Version 2 adds fields of described types. A container that has none is written as version 1.
+/// Version 2 adds fields of described types.
 const VERSION: u8 = 2;
 /// The type code of a described field.
 const DESCRIBED: u8 = 12;
 /// The byte that names the parameter set. The labels of the secret keys name it too.
 const SET_ID: u8 = 1;
 const CHECKSUM_BYTES: usize = 16;
+
+/// A container has the earliest version that can hold its fields, so that it has only one encoding.
+fn version_for(fields: &[Field]) -> u8 {
+    if fields.iter().any(|field| field.description().is_some()) { VERSION } else { 1 }
+}
 
 /// The bytes of a container that has no fields, less its payload.
 pub const BARE_FRAME_BYTES: usize = MAGIC.len() + 4 + KeyId::BYTES + 2 + 4 + CHECKSUM_BYTES;

@@ -2,7 +2,7 @@
 
 use zeroize::Zeroizing;
 
-use super::{CHECKSUM_BYTES, DESCRIBED, Header, KeyId, Kind, MAGIC, SET_ID, VERSION};
+use super::{CHECKSUM_BYTES, DESCRIBED, Header, KeyId, Kind, MAGIC, SET_ID, VERSION, version_for};
 use crate::error::{Code, Error, Result, error};
 use crate::limits::{MAX_FIELDS, MAX_FILE_BYTES};
 use crate::types::{Field, Scalar, Type, check_fields};
@@ -53,6 +53,9 @@ impl<'a> Frame<'a> {
         let checksum = cursor.array()?;
         if Zeroizing::new(blake3::Hasher::new()).update(covered).finalize().as_bytes()[..CHECKSUM_BYTES] != checksum {
             return Err(damaged("its checksum does not match, so it was changed"));
+        }
+        if version != version_for(&fields) {
+            return Err(damaged("its version does not fit its fields"));
         }
 
         // The checksum holds, so a code that is unknown was written on purpose.

@@ -2,7 +2,7 @@
 
 use zeroize::Zeroizing;
 
-use super::{CHECKSUM_BYTES, DESCRIBED, Header, KeyId, Kind, MAGIC, SET_ID, VERSION};
+use super::{CHECKSUM_BYTES, DESCRIBED, Header, KeyId, Kind, MAGIC, SET_ID, version_for};
 use crate::error::{Result, error};
 use crate::limits::MAX_FILE_BYTES;
 use crate::types::Scalar;
@@ -18,8 +18,7 @@ impl Writer {
     /// Starts a container, or refuses one that no reader would take.
     pub fn new(header: &Header, payload_len: usize) -> Result<Self> {
         let mut chunk = MAGIC.to_vec();
-        let version = if header.fields.iter().any(|field| field.description().is_some()) { VERSION } else { 1 };
-        chunk.extend([version, header.kind as u8, header.variant, SET_ID]);
+        chunk.extend([version_for(&header.fields), header.kind as u8, header.variant, SET_ID]);
         chunk.extend(header.key_id.0);
         chunk.extend((header.fields.len() as u16).to_le_bytes());
         for field in &header.fields {

@@ -147,6 +147,11 @@ fn the_wrong_key_kind_or_version_is_named() {
     let error = inspect(&later).unwrap_err();
     assert_eq!(error.code(), Code::UnsupportedVersion);
     assert!(error.to_string().starts_with("expected format version 1 or 2, found version 3"));
+
+    later[4] = 2;
+    let (covered, checksum) = later.split_last_chunk_mut::<16>().unwrap();
+    checksum.copy_from_slice(&blake3::hash(covered).as_bytes()[..16]);
+    assert!(inspect(&later).unwrap_err().to_string().contains("its version does not fit its fields"));
 }
 
 #[test]
